@@ -18,14 +18,6 @@ bool run_has_all_calls(const struct run *run)
            !(run->gaps & (1U << GAP_SPOOL_FULL));
 }
 
-/* The step whose figures are the run's, if the run is all that it did. */
-static const struct step *own_step(const struct run *run)
-{
-    const struct step *step = run->steps->pdata[0];
-    bool alone = run->steps->len == 1 && step->runs == 1 && !(step->facts.flags & STEP_IS_SCRIPT);
-    return alone || !run->key ? step : NULL;
-}
-
 static uint64_t cpus_on_nodes(const struct run *run)
 {
     uint64_t cpus = 0;
@@ -39,7 +31,7 @@ static uint64_t cpus_on_nodes(const struct run *run)
 
 static void set_cost(struct efficiency *efficiency, const struct run *run)
 {
-    const struct step *step = own_step(run);
+    const struct step *step = run_own_step(run);
     uint64_t elapsed_ns = run->longest_rank_ns;
     if (step)
         elapsed_ns = step->elapsed_ns;

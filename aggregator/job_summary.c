@@ -4,8 +4,9 @@
 #include <sys/wait.h>
 
 #include "aggregator/efficiency.h"
-#include "aggregator/merge/runs.h"
+#include "aggregator/fit.h"
 #include "aggregator/missing.h"
+#include "aggregator/resources.h"
 #include "aggregator/run_summary.h"
 #include "formats/clock.h"
 
@@ -25,28 +26,30 @@ GPtrArray *runs_by_cost(const struct job *job)
     return runs;
 }
 
-static json_t *runs_summary(const struct job *job)
+/* The costliest runs, as many as there is room for, in order of start. */
+static void set_runs(json_t *summary, const struct job *job, json_t *cut)
 {
+    /* For the members that are added later. */
+    const size_t reserve_bytes = 4096;
+    size_t bytes = stored_bytes(summary) + reserve_bytes;
     g_autoptr(GPtrArray) costliest = runs_by_cost(job);
-    g_ptr_array_set_size(costliest, (gint)MIN(costliest->len, MAX_RUNS_IN_SUMMARY));
-    json_t *runs = json_array();
-    for (guint i = 0; i < job->runs->len; i++) {
-        if (g_ptr_array_find(costliest, job->runs->pdata[i], NULL))
-            json_array_append_new(runs, run_summary(job->runs->pdata[i]));
+    g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < costliest->len && i < MAX_RUNS_IN_SUMMARY; i++) {
+        g_autoptr(json_t) run = run_summary(costliest->pdata[i]);
+        g_autoptr(json_t) cut_of_run = json_array();
+        fit_run(run, cut_of_run);
+        bytes += stored_bytes(run) + stored_bytes(cut_of_run) + strlen(",\n  ");
+        if (i > 0 && bytes >= SUMMARY_MAX_BYTES)
+            break;
+        g_hash_table_insert(kept, costliest->pdata[i], g_steal_pointer(&run));
+        json_array_extend(cut, cut_of_run);
     }
-    return runs;
-}
-
-static json_t *timestamp(uint64_t unix_s)
-{
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc((gint64)MIN(unix_s, G_MAXUINT32));
-    g_autofree char *text = g_date_time_format(time, "%Y-%m-%dT%H:%M:%SZ");
-    return json_string(text);
-}
-
-static json_t *text_or_null(const char *text)
-{
-    return *text ? summary_text(text) : json_null();
+    note_cut(cut, "runs", NULL, g_hash_table_size(kept), job->runs->len);
+    for (guint i = 0; i < job->runs->len; i++) {
+        json_t *run = g_hash_table_lookup(kept, job->runs->pdata[i]);
+        if (run)
+            json_array_append_new(json_object_get(summary, "runs"), run);
+    }
 }
 
 /* Until Slurm's controller has been asked, only a plain exit says how the job ended: a signal may
@@ -86,14 +89,15 @@ static json_t *identity_summary(const struct job *job)
     json_object_set_new(summary, "user", summary_text(facts->user));
     json_object_set_new(summary, "name",
                         summary_text(ending->name[0] ? ending->name : facts->job_name));
-    json_object_set_new(summary, "account", text_or_null(ending->account));
-    json_object_set_new(summary, "partition", text_or_null(ending->partition));
+    json_object_set_new(summary, "account", summary_text_or_null(ending->account));
+    json_object_set_new(summary, "partition", summary_text_or_null(ending->partition));
     json_object_set_new(summary, "state", job_state(job));
     uint64_t start_s = first->start_unix_ns / NS_PER_SECOND;
     uint64_t end_s = end_unix_ns / NS_PER_SECOND;
     json_object_set_new(summary, "start",
-                        timestamp(ending->start_unix_s ? ending->start_unix_s : start_s));
-    json_object_set_new(summary, "end", timestamp(ending->end_unix_s ? ending->end_unix_s : end_s));
+                        summary_time(ending->start_unix_s ? ending->start_unix_s : start_s));
+    json_object_set_new(summary, "end",
+                        summary_time(ending->end_unix_s ? ending->end_unix_s : end_s));
     json_object_set_new(summary, "time_limit_s",
                         ending->time_limit_s ? json_integer((uint32_t)ending->time_limit_s)
                                              : json_null());
@@ -133,7 +137,12 @@ json_t *job_summary(const struct job *job)
     json_object_set_new(summary, "parts", json_integer(job->node_parts));
     json_object_set_new(summary, "runs_total", json_integer(job->runs->len));
     json_object_set_new(summary, "totals", totals_summary(job));
-    json_object_set_new(summary, "runs", runs_summary(job));
+    json_object_set_new(summary, "runs", json_array());
+    set_job_resources(summary, job);
     json_object_set_new(summary, "missing", missing_from_job(job));
+    json_t *cut = json_array();
+    json_object_set_new(summary, "cut", cut);
+    fit_nodes(summary, MAX_NODES_OF_JOB, NULL, cut);
+    set_runs(summary, job, cut);
     return summary;
 }

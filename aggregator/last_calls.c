@@ -23,7 +23,7 @@ static json_t *call_summary(const char *name, const struct last_call *call)
                                 *name ? summary_text(name) : json_null());
     if (call->longest_ns)
         json_object_set_new(summary, "time_s", json_real((double)call->longest_ns / NS_PER_SECOND));
-    if (call->awaited.flags)
+    if (call->awaited.flags & (AWAITS_SOURCE | AWAITS_DESTINATION))
         json_object_set_new(summary, "peer", awaited_summary(&call->awaited));
     return summary;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "aggregator/resources.h"
 #include "common/text.h"
 
 #define MAX_PROBLEMS 10
@@ -60,9 +61,11 @@ static const struct explanation {
                         "`env -i` and setuid programs drop."},
     [GAP_EXCLUDED] = {"MPI calls", "the site's default leaves out *",
                       "Ask for a profile with --profile-mpi=summary."},
-    [GAP_END_UNSEEN] = {"when and how the step ended",
-                        "jobprof's helper did not finish on some node, so the job's end stands in",
-                        "Ask the admins to look for its cause in slurmd's log."},
+    [GAP_END_UNSEEN] =
+        {"when and how the step ended",
+         "jobprof's helper did not finish on some node, so its last look at the step "
+         "stands in",
+         "Ask the admins to look for its cause in slurmd's log."},
 };
 
 static void add(json_t *missing, const char *what, const char *why, const char *remedy)
@@ -109,12 +112,18 @@ static void add_step(json_t *missing, const struct step *step)
     }
     if (step->facts.flags & STEP_END_UNSEEN)
         add_gap(missing, GAP_END_UNSEEN, "");
-    g_autofree char *nodes = absent_numbers(step->node_indices, (int)step->facts.node_count);
-    if (!nodes)
+    if (nodes_total(step->nodes).peak_memory_bytes == NOT_MEASURED)
+        add(missing, "memory, threads and I/O", "jobprof's watcher did not see the step",
+            "Ask the admins to run `jobprof check` on the node.");
+    g_autofree char *numbers = absent_numbers(step->node_indices, (int)step->facts.node_count);
+    if (step_has_all_nodes(step) || !numbers)
         return;
-    g_autofree char *why = g_strdup_printf("no data has come from node %s of step %s, counting "
-                                           "its nodes from 0",
-                                           nodes, step->facts.step);
+    g_autofree char *names = missing_node_names(step);
+    g_autofree char *why =
+        names
+            ? g_strdup_printf("no data has come from %s for step %s", names, step->facts.step)
+            : g_strdup_printf("no data has come from node %s of step %s, counting its nodes from 0",
+                              numbers, step->facts.step);
     add(missing, "some nodes", why, "If the step has only just ended, run `jobprof report` again.");
 }
 

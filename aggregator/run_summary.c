@@ -2,9 +2,11 @@
 
 #include <math.h>
 
+#include "aggregator/deadlock.h"
 #include "aggregator/efficiency.h"
 #include "aggregator/last_calls.h"
 #include "aggregator/missing.h"
+#include "aggregator/resources.h"
 #include "common/modes.h"
 #include "common/status.h"
 #include "formats/clock.h"
@@ -192,7 +194,7 @@ json_t *run_summary(const struct run *run)
     json_object_set_new(summary, "steps", steps.names);
     json_object_set_new(summary, "attempt", count(first->attempt));
     json_object_set_new(summary, "command", summary_text(run->program));
-    json_object_set_new(summary, "app", summary_text(run->program));
+    json_object_set_new(summary, "app", summary_text(run->app[0] ? run->app : run->program));
     json_object_set_new(summary, "arguments", arguments_summary(run));
     json_object_set_new(summary, "modes", modes_summary(steps.modes));
     json_object_set_new(summary, "complete", json_boolean(is_complete(run, &steps)));
@@ -211,8 +213,9 @@ json_t *run_summary(const struct run *run)
                                   measured(efficiency.communication), "estimated",
                                   efficiency.estimated));
     json_object_set_new(summary, "counters", json_object());
-    json_object_set_new(summary, "io", json_null());
+    set_run_resources(summary, run);
     json_object_set_new(summary, "last_calls", last_calls_summary(run));
+    json_object_set_new(summary, "deadlock", deadlock_summary(run));
     json_object_set_new(summary, "call_sites", json_array());
     json_object_set_new(summary, "hotspots", json_array());
     json_object_set_new(summary, "findings", json_array());

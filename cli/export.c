@@ -63,18 +63,20 @@ static const struct run *run_with_id(const struct job *job, const char *id, stru
     return NULL;
 }
 
-static const struct run *costliest_run(const struct job *job)
+static const struct run *costliest_run(const struct job *job, const struct exporter *exporter)
 {
     g_autoptr(GPtrArray) runs = runs_by_cost(job);
     const struct run *chosen = NULL;
-    guint with_mpi = 0;
+    guint candidates = 0;
     for (guint i = 0; i < runs->len; i++) {
-        if (((struct run *)runs->pdata[i])->key && with_mpi++ == 0)
+        if ((exporter->works_without_mpi || ((struct run *)runs->pdata[i])->key) &&
+            candidates++ == 0)
             chosen = runs->pdata[i];
     }
-    if (with_mpi > 1) {
-        g_autofree char *message = g_strdup_printf(
-            "this is run %s, the costliest of %u; --run=ID chooses another", chosen->id, with_mpi);
+    if (candidates > 1) {
+        g_autofree char *message =
+            g_strdup_printf("this is run %s, the costliest of %u; --run=ID chooses another",
+                            chosen->id, candidates);
         notify_stderr(message);
     }
     return chosen ? chosen : runs->pdata[0];
@@ -83,7 +85,7 @@ static const struct run *costliest_run(const struct job *job)
 static int check_run(const struct run *run, const json_t *summary, const struct exporter *exporter,
                      struct error *err)
 {
-    if (!run->key)
+    if (!run->key && !exporter->works_without_mpi)
         return fail(err, "run %s has no MPI calls to export", run->id);
     const json_t *modes = json_object_get(summary, "modes");
     for (size_t i = 0; i < json_array_size(modes); i++) {
@@ -113,7 +115,7 @@ static int export_from(const struct job *job, const struct order *order, struct 
     for (guint i = 0; i < job->problems->len; i++)
         notify_stderr(job->problems->pdata[i]);
     const struct run *run =
-        order->run_id ? run_with_id(job, order->run_id, err) : costliest_run(job);
+        order->run_id ? run_with_id(job, order->run_id, err) : costliest_run(job, order->exporter);
     if (!run)
         return -1;
     g_autoptr(json_t) summary = run_summary(run);
@@ -134,7 +136,7 @@ static int export(int argc, char **argv)
     /* The exporter reads the parts again before it writes, and they may have been packed since. */
     for (;;) {
         g_autofree char *list_id = NULL;
-        struct job *job = merge_folder(&folder, &list_id, &err);
+        struct job *job = merge_folder(&folder, ALL_ATTEMPTS, &list_id, &err);
         if (!job)
             return failure(&err);
         int result = export_from(job, &order, &err);

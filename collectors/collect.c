@@ -1,17 +1,17 @@
 #include "collectors/collect.h"
 
 static collector *const collectors[] = {
-    collect_arguments,
-    collect_gaps,
-    collect_programs,
-    collect_ranks,
+    collect_allocation, collect_arguments, collect_gaps,      collect_libraries,
+    collect_programs,   collect_ranks,     collect_resources,
 };
 
 int collect_part(FILE *stream, const void *data, struct error *err)
 {
-    const struct collection *collection = data;
-    struct part_writer *writer = part_writer_open(stream, &collection->request->step);
+    struct collection collection = *(const struct collection *)data;
+    g_autofree struct watch_file *watch = watch_read(collection.spool);
+    collection.watch = watch;
+    struct part_writer *writer = part_writer_open(stream, &collection.request->step);
     for (size_t i = 0; i < sizeof collectors / sizeof *collectors; i++)
-        collectors[i](collection, writer);
+        collectors[i](&collection, writer);
     return part_writer_close(writer, err);
 }

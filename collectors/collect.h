@@ -4,10 +4,12 @@
 
 #include "formats/part_writer.h"
 #include "formats/request.h"
+#include "formats/watch_reader.h"
 
 struct collection {
     const struct request *request;
-    const char *spool; /* the step's folder */
+    const char *spool;              /* the step's folder */
+    const struct watch_file *watch; /* collect_part fills this in */
 };
 
 /* A file_writer for a struct collection. What a source cannot give becomes a gap in the part. */
@@ -15,9 +17,12 @@ int collect_part(FILE *stream, const void *collection, struct error *err);
 
 /* The sources, one file each. */
 typedef void collector(const struct collection *collection, struct part_writer *writer);
+collector collect_allocation;
 collector collect_arguments;
 collector collect_gaps;
+collector collect_libraries;
 collector collect_programs;
 collector collect_ranks;
+collector collect_resources;
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "collectors/collect.h"
 #include "common/files.h"
+#include "formats/record.h"
 
 /* Enough to get past a launcher and its options. */
 #define MAX_WORDS 16
@@ -116,8 +117,9 @@ void collect_programs(const struct collection *collection, struct part_writer *w
 {
     /* A record, or a note of why there is none, says more than we can. */
     struct error err;
-    g_autoptr(GPtrArray) traces = folder_list(collection->spool, "*", &err);
-    if (!traces || traces->len > 0)
+    g_autoptr(GPtrArray) records = folder_list(collection->spool, RECORD_PREFIX "*", &err);
+    g_autoptr(GPtrArray) gaps = folder_list(collection->spool, GAP_PREFIX "*", &err);
+    if (!records || records->len > 0 || !gaps || gaps->len > 0)
         return;
     elf_version(EV_CURRENT);
     const char *word = collection->request->words;

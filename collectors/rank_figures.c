@@ -1,9 +1,12 @@
 #include "collectors/rank_figures.h"
 
+#include "common/compare.h"
+
 struct timing {
     double ns_per_tick;
     uint64_t end_ticks;
     uint64_t working_ticks;
+    uint64_t end_unix_ns;
 };
 
 static uint64_t ticks_between(uint64_t earlier, uint64_t later)
@@ -17,17 +20,32 @@ static uint64_t to_ns(const struct timing *timing, double ticks)
     return ns < (double)INT64_MAX ? (uint64_t)ns : INT64_MAX;
 }
 
-static struct timing timing_of(const struct record_process *process)
+/* The ticks' rate may be known only from the length of MPI_Init, so it is best to count back from
+ * now. But the clock of a node that has crashed since is another. */
+static uint64_t ticks_at(const struct record_process *process, const struct timing *timing)
+{
+    const uint64_t recent_ns = 60ULL * NS_PER_SECOND;
+    uint64_t ago_ns = ticks_between(timing->end_unix_ns, clock_ns(CLOCK_REALTIME));
+    uint64_t after_ns = ticks_between(process->start_unix_ns, timing->end_unix_ns);
+    double ticks =
+        ago_ns < recent_ns
+            ? (double)clock_ticks(process->tick_source) - (double)ago_ns / timing->ns_per_tick
+            : (double)process->first.ticks + (double)after_ns / timing->ns_per_tick;
+    return ticks > 0 && ticks < (double)INT64_MAX ? (uint64_t)ticks : 0;
+}
+
+static struct timing timing_of(const struct record_process *process, uint64_t end_unix_ns)
 {
     struct timing timing = {0};
     uint64_t ticks = ticks_between(process->first.ticks, process->last.ticks);
     uint64_t ns = ticks_between(process->first.monotonic_ns, process->last.monotonic_ns);
     timing.ns_per_tick = ticks ? (double)ns / (double)ticks : 0;
 
-    /* A process that was killed could not say when, so it lasts until now: the step's end. */
     timing.end_ticks = process->finished_ticks ? process->finished_ticks : process->exit_ticks;
-    if (!timing.end_ticks)
-        timing.end_ticks = clock_ticks(process->tick_source);
+    if (!timing.end_ticks) {
+        timing.end_unix_ns = MIN(end_unix_ns, clock_ns(CLOCK_REALTIME));
+        timing.end_ticks = ns ? ticks_at(process, &timing) : 0;
+    }
 
     uint64_t stop = process->finishing_ticks ? process->finishing_ticks : timing.end_ticks;
     if (process->paused_since_ticks)
@@ -68,6 +86,8 @@ static void set_last_call(struct part_rank *rank, const struct record_function *
 {
     g_strlcpy(rank->last_call, slot->name, sizeof rank->last_call);
     rank->last_call_ns = to_ns(timing, (double)(slot_ticks(slot, time, timing) - slot->ticks));
+    if (timing->end_unix_ns)
+        rank->last_call_unix_ns = timing->end_unix_ns - rank->last_call_ns;
     if (time->thread.awaiting_function == slot->function)
         rank->awaited = time->thread.awaited;
 }
@@ -152,7 +172,7 @@ static int compare_blocks(const void *first, const void *second)
 {
     uint64_t one = ((const struct record_pairs *)first)->first_peer;
     uint64_t other = ((const struct record_pairs *)second)->first_peer;
-    return (one > other) - (one < other);
+    return COMPARE(one, other);
 }
 
 /* The blocks are different threads' sends to the same peers. */
@@ -199,24 +219,55 @@ static void name_library(struct part_rank *rank, const char *version)
     }
 }
 
-void write_rank_figures(const struct record *record, struct part_rank *rank,
-                        struct part_writer *writer)
+/* After these, a message or a peer may be under way that no record shows. */
+static bool has_nothing_under_way(const struct record *record)
+{
+    static const char *const prefixes[] = {"MPI_Bsend",       "MPI_Ibsend",       "MPI_Comm_spawn",
+                                           "MPI_Comm_accept", "MPI_Comm_connect", "MPI_Comm_join"};
+    for (guint i = 0; i < record->functions->len; i++) {
+        const char *name = g_array_index(record->functions, struct record_function, i).name;
+        for (size_t prefix = 0; prefix < G_N_ELEMENTS(prefixes); prefix++) {
+            if (g_str_has_prefix(name, prefixes[prefix]))
+                return false;
+        }
+    }
+    const struct record_process *process = &record->process;
+    return !process->concurrent && !process->large_requests && !process->spawned && !process->gaps;
+}
+
+static struct thread_time *fill_rank(const struct record *record, const struct timing *timing,
+                                     struct part_rank *rank)
 {
     const struct record_process *process = &record->process;
-    struct timing timing = timing_of(process);
     rank->rank = process->rank;
     rank->world_size = process->world_size;
-    rank->flags = process->finished_ticks ? RANK_FINISHED : 0;
+    if (process->finished_ticks)
+        rank->flags = RANK_FINISHED;
+    else if (has_nothing_under_way(record))
+        rank->flags = RANK_HAS_NOTHING_UNDER_WAY;
     rank->gaps = process->gaps;
     rank->start_unix_ns = process->start_unix_ns;
     rank->elapsed_ns =
-        to_ns(&timing, (double)ticks_between(process->first.ticks, timing.end_ticks));
-    rank->working_ns = to_ns(&timing, (double)timing.working_ticks);
+        to_ns(timing, (double)ticks_between(process->first.ticks, timing->end_ticks));
+    rank->working_ns = to_ns(timing, (double)timing->working_ticks);
     rank->cpu_ns = process->finished_ticks || process->exit_ticks ? process->cpu_ns : NOT_MEASURED;
     g_strlcpy(rank->program, process->program, sizeof rank->program);
+    g_strlcpy(rank->app, process->app, sizeof rank->app);
     name_library(rank, process->library);
+    return time_threads(record, timing, rank);
+}
 
-    struct thread_time *times = time_threads(record, &timing, rank);
+void read_rank_figures(const struct record *record, uint64_t end_unix_ns, struct part_rank *rank)
+{
+    struct timing timing = timing_of(&record->process, end_unix_ns);
+    g_free(fill_rank(record, &timing, rank));
+}
+
+void write_rank_figures(const struct record *record, uint64_t end_unix_ns, struct part_rank *rank,
+                        struct part_writer *writer)
+{
+    struct timing timing = timing_of(&record->process, end_unix_ns);
+    struct thread_time *times = fill_rank(record, &timing, rank);
     part_write(writer, PART_RANK, rank, sizeof *rank);
     write_functions(record, times, &timing, writer);
     write_pairs(record, writer);

@@ -5,8 +5,13 @@
 #include "formats/part_writer.h"
 #include "formats/record_reader.h"
 
-/* The rank comes with its run's key, and is filled in. Call on the node that wrote the record. */
-void write_rank_figures(const struct record *record, struct part_rank *rank,
+/* Fills in the rank, and leaves its run's key and what the watcher saw. One that has noted no end
+ * lasts until end_unix_ns, or until now if that is sooner. Call on the node that wrote the record.
+ */
+void read_rank_figures(const struct record *record, uint64_t end_unix_ns, struct part_rank *rank);
+
+/* Does that, and writes the rank with its functions and pairs. */
+void write_rank_figures(const struct record *record, uint64_t end_unix_ns, struct part_rank *rank,
                         struct part_writer *writer);
 
 #endif

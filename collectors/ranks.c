@@ -1,6 +1,7 @@
 /* The ranks' records: decides which run each belongs to, and writes it to the part. */
 #include "collectors/collect.h"
 #include "collectors/rank_figures.h"
+#include "common/compare.h"
 #include "formats/record_reader.h"
 
 struct found {
@@ -12,7 +13,7 @@ static int compare_starts(const void *first, const void *second)
 {
     uint64_t one = ((const struct found *)first)->start_unix_ns;
     uint64_t other = ((const struct found *)second)->start_unix_ns;
-    return (one > other) - (one < other);
+    return COMPARE(one, other);
 }
 
 static GArray *in_order_of_start(const GPtrArray *paths)
@@ -45,8 +46,8 @@ static void set_run_key(struct part_rank *rank, const struct part_step *step,
                         const struct record_process *process, GHashTable *worlds_by_task)
 {
     if (process->world_size == 1 && !process->spawned) {
-        g_snprintf(rank->run_key, sizeof rank->run_key, "attempt %u step %s alone %s",
-                   step->attempt, step->step, process->program);
+        g_snprintf(rank->run_key, sizeof rank->run_key, "attempt %u step %s alone %s %s",
+                   step->attempt, step->step, process->program, process->app);
         return;
     }
     g_autofree char *launch = launch_name(step, process);
@@ -57,7 +58,14 @@ static void set_run_key(struct part_rank *rank, const struct part_step *step,
                launch, process->world_size, earlier);
 }
 
-static void collect_rank(const struct part_step *step, const struct record *record,
+/* A process that was killed could not say when. */
+static uint64_t latest_end_unix_ns(const struct part_step *step, const struct watched_process *seen)
+{
+    uint64_t step_end = step->start_unix_ns + step->elapsed_ns;
+    return seen->gone_unix_ns ? MIN(seen->gone_unix_ns, step_end) : step_end;
+}
+
+static void collect_rank(const struct collection *collection, const struct record *record,
                          GHashTable *worlds_by_task, struct part_writer *writer)
 {
     const struct record_process *process = &record->process;
@@ -67,9 +75,12 @@ static void collect_rank(const struct part_step *step, const struct record *reco
                process->world_size > MAX_WORLD_SIZE) {
         part_write_gap(writer, GAP_DAMAGED_RECORD, "");
     } else {
-        struct part_rank rank = {0};
+        const struct part_step *step = &collection->request->step;
+        struct watched_process seen =
+            watch_find(collection->watch, record->pid, process->start_unix_ns);
+        struct part_rank rank = {.running_unix_ns = seen.running_unix_ns};
         set_run_key(&rank, step, process, worlds_by_task);
-        write_rank_figures(record, &rank, writer);
+        write_rank_figures(record, latest_end_unix_ns(step, &seen), &rank, writer);
     }
 }
 
@@ -87,7 +98,7 @@ void collect_ranks(const struct collection *collection, struct part_writer *writ
             part_write_gap(writer, GAP_DAMAGED_RECORD, "");
             continue;
         }
-        collect_rank(&collection->request->step, record, worlds, writer);
+        collect_rank(collection, record, worlds, writer);
         record_free(record);
     }
 }

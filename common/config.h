@@ -28,10 +28,13 @@ struct config {
     unsigned allowed_modes;
     unsigned min_seconds;
     unsigned hook_timeout_seconds;
+    unsigned spool_max_mib; /* 0 for a plain folder */
+    bool keep_reports;
     bool record_arguments;
     char report_dir[PATH_MAX]; /* empty for the job's directory */
     char spool_dir[PATH_MAX];
     char outbox_dir[PATH_MAX];
+    char server_url[PATH_MAX]; /* may be empty */
 };
 
 /* Reads the file that a config= argument names, else default_path if it exists, and then the other

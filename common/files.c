@@ -57,6 +57,16 @@ int file_publish_text(const char *path, const char *text, struct error *err)
     return file_publish(path, write_text, text, err);
 }
 
+int file_write_bytes(FILE *stream, const void *bytes, struct error *err)
+{
+    (void)err;
+    gsize size = 0;
+    const void *data = g_bytes_get_data((GBytes *)bytes, &size);
+    if (size)
+        fwrite(data, 1, size, stream);
+    return 0;
+}
+
 FILE *file_open_regular(const char *path, struct error *err)
 {
     int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);

@@ -18,6 +18,9 @@ int file_publish_once(const char *path, file_writer *write, const void *data, st
 
 int file_publish_text(const char *path, const char *text, struct error *err);
 
+/* A file_writer whose data is a GBytes. */
+int file_write_bytes(FILE *stream, const void *bytes, struct error *err);
+
 /* A file_writer whose data is the path of a file to copy. */
 int file_copy(FILE *stream, const void *path, struct error *err);
 

@@ -12,6 +12,8 @@
 /* Slurm drains a node whose hook takes some 90 s. */
 #define MAX_HOOK_SECONDS 60
 
+#define MAX_SPOOL_MIB (1024UL * 1024)
+
 int settings_read_path(void *path, const char *value, struct error *err)
 {
     if (value[0] != '/')
@@ -71,6 +73,22 @@ static int read_hook_seconds(void *field, const char *value, struct error *err)
     return read_number(field, value, "s", 1, MAX_HOOK_SECONDS, err);
 }
 
+static int read_mebibytes(void *field, const char *value, struct error *err)
+{
+    return read_number(field, value, "MiB", 0, MAX_SPOOL_MIB, err);
+}
+
+static int read_url(void *field, const char *value, struct error *err)
+{
+    size_t scheme = strncasecmp(value, "https://", 8) == 0  ? 8
+                    : strncasecmp(value, "http://", 7) == 0 ? 7
+                                                            : 0;
+    if (*value && (!scheme || !value[scheme] || strpbrk(value, " \t") || strlen(value) >= PATH_MAX))
+        return fail(err, "\"%.200s\" is not a URL that starts with https:// or http://", value);
+    snprintf(field, PATH_MAX, "%s", value);
+    return 0;
+}
+
 static int read_modes(void *field, const char *value, struct error *err)
 {
     return modes_parse(value, field, err);
@@ -118,8 +136,11 @@ static const struct setting {
     {"allowed_modes", read_allowed_modes, FIELD(allowed_modes), "all"},
     {"min_seconds", read_seconds, FIELD(min_seconds), "60"},
     {"report_dir", read_optional_path, FIELD(report_dir), ""},
+    {"keep_reports", read_switch, FIELD(keep_reports), "yes"},
     {"record_arguments", read_switch, FIELD(record_arguments), "no"},
     {"spool_dir", settings_read_path, FIELD(spool_dir), "/run/jobprof"},
+    {"spool_max_mib", read_mebibytes, FIELD(spool_max_mib), "256"},
+    {"server_url", read_url, FIELD(server_url), ""},
     {"outbox_dir", settings_read_path, FIELD(outbox_dir), "/var/spool/jobprof"},
     {"hook_timeout_seconds", read_hook_seconds, FIELD(hook_timeout_seconds), "10"},
 };

@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "common/compare.h"
+
 #define MAX_RANGES_BYTES 400
 
 static bool is_hidden(gunichar character)
@@ -55,8 +57,7 @@ char *text_fitted(const char *text, int columns)
 
 static int compare_values(const void *first, const void *second)
 {
-    return (*(const int *)first > *(const int *)second) -
-           (*(const int *)first < *(const int *)second);
+    return COMPARE(*(const int *)first, *(const int *)second);
 }
 
 char *text_ranges(GArray *values)

@@ -2,11 +2,13 @@
 #ifndef JOBPROF_EXPORTS_EXPORT_H
 #define JOBPROF_EXPORTS_EXPORT_H
 
+#include <stdbool.h>
+
 #include "common/files.h"
 #include "formats/summary.h"
 
 struct export_source {
-    json_t *run;            /* as in summary.json; it has MPI */
+    json_t *run;            /* as in summary.json, with nothing cut */
     const char *run_key;    /* what its ranks carry in the parts */
     const GPtrArray *parts; /* paths */
 };
@@ -15,10 +17,12 @@ struct exporter {
     const char *name;
     const char *description;
     const char *needed_mode;
+    bool works_without_mpi;
     file_writer *write; /* of a struct export_source */
 };
 
 extern const struct exporter functions_exporter;
+extern const struct exporter nodes_exporter;
 extern const struct exporter pairs_exporter;
 extern const struct exporter ranks_exporter;
 

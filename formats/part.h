@@ -15,7 +15,14 @@
 /* Far above the largest machine, and low enough to count ranks in an int. */
 #define MAX_WORLD_SIZE (1 << 26)
 
+#define ALL_ATTEMPTS UINT32_MAX
+
 #define NOT_MEASURED UINT64_MAX
+
+static inline uint64_t add_measured(uint64_t sum, uint64_t more)
+{
+    return sum == NOT_MEASURED || more == NOT_MEASURED ? NOT_MEASURED : sum + more;
+}
 
 enum part_section {
     PART_BEGIN = 1,
@@ -27,6 +34,9 @@ enum part_section {
     PART_PAIR,
     PART_JOB,
     PART_ARGUMENTS,
+    PART_RESOURCES,
+    PART_ALLOCATION,
+    PART_LIBRARY,
 };
 
 struct part_begin {
@@ -41,7 +51,7 @@ enum {
     STEP_ENDS_JOB = 2,   /* the job ends as this step does */
     STEP_BY_DEFAULT = 4, /* profiled by the site's default, not because the user asked */
     STEP_WITHOUT_SLURM = 8,
-    STEP_END_UNSEEN = 16, /* collected at the job's end: it has no status, and lasts until then */
+    STEP_END_UNSEEN = 16, /* collected at the job's end: it has no status */
 };
 
 struct part_step {
@@ -70,11 +80,15 @@ struct part_step {
     uint32_t unused;
 };
 
+enum {
+    JOB_HAS_SCRIPT = 1
+};
+
 /* What Slurm's controller said once an attempt had ended. What it did not say is empty or 0. */
 struct part_job {
     struct section section;
     uint32_t attempt;
-    uint32_t unused;
+    uint32_t flags;
     uint64_t start_unix_s;
     uint64_t end_unix_s;
     uint64_t time_limit_s;
@@ -82,6 +96,59 @@ struct part_job {
     char account[72];
     char partition[72];
     char name[256];
+};
+
+/* Where the memory figures come from. */
+enum resource_source {
+    SOURCE_PROC,
+    SOURCE_CGROUP_V1,
+    SOURCE_CGROUP_V2,
+    SOURCE_COUNT
+};
+
+enum {
+    CPU_ESTIMATED = 1, /* processes were lost to their parents, and count up to the last look */
+    IO_ESTIMATED = 2,
+    OUT_OF_MEMORY = 4,
+};
+
+/* What all of the step's processes took on this node. A 64-bit figure may be NOT_MEASURED. */
+struct part_resources {
+    struct section section;
+    uint32_t source;
+    uint32_t flags;
+    uint64_t cpu_ns; /* in place of the step's */
+    uint64_t peak_memory_bytes;
+    uint64_t job_peak_memory_bytes; /* with the job's other steps on the node; 0 if unknown */
+    uint64_t memory_limit_bytes;    /* what was asked for; 0 if nothing was */
+    uint64_t job_memory_limit_bytes;
+    uint64_t bytes_read;
+    uint64_t bytes_written;
+    uint32_t processes; /* the most at one time */
+    uint32_t threads;
+    uint32_t narrowest_binding; /* 0 if unknown */
+    uint32_t widest_binding;
+    char bound_cpus[424]; /* like "0-3,8" */
+    char app[PROGRAM_NAME_SIZE];
+};
+
+#define NODE_LIST_SIZE 4096
+
+/* Slurm's lists as it writes them. One that does not fit is empty. */
+struct part_allocation {
+    struct section section;
+    char step_nodes[NODE_LIST_SIZE];
+    char job_nodes[NODE_LIST_SIZE];
+    char job_cpus[1024]; /* on each of those, like "4(x2),8" */
+};
+
+/* A library that a process of the step loaded. */
+struct part_library {
+    struct section section;
+    uint32_t kind;
+    uint32_t unused;
+    char name[PROGRAM_NAME_SIZE];
+    char program[PROGRAM_NAME_SIZE];
 };
 
 #define ARGUMENTS_SIZE 4096
@@ -100,7 +167,9 @@ struct part_gap {
 };
 
 enum {
-    RANK_FINISHED = 1
+    RANK_FINISHED = 1,
+    RANK_HAS_NOTHING_UNDER_WAY =
+        2, /* but its last call: no other thread, large or buffered message */
 };
 
 #define RUN_KEY_SIZE 320
@@ -123,6 +192,9 @@ struct part_rank {
     uint64_t last_call_ns;  /* how long it had been in last_call; 0 for a poll */
     struct awaited awaited; /* by last_call */
     uint32_t unused;
+    uint64_t last_call_unix_ns; /* when that began */
+    uint64_t running_unix_ns;   /* it was still using the CPU then; 0 if that is not known */
+    char app[PROGRAM_NAME_SIZE];
 };
 
 enum {
@@ -177,6 +249,13 @@ static inline void part_step_terminate(struct part_step *step)
     TERMINATE(step->user);
     TERMINATE(step->command);
     TERMINATE(step->job_name);
+}
+
+static inline void part_allocation_terminate(struct part_allocation *allocation)
+{
+    TERMINATE(allocation->step_nodes);
+    TERMINATE(allocation->job_nodes);
+    TERMINATE(allocation->job_cpus);
 }
 
 #endif

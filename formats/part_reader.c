@@ -20,7 +20,7 @@ enum place {
 struct reader {
     const struct part_visitor *visitor;
     void *context;
-    GHashTable *seen;
+    const struct part_choice *choice;
     enum place place;
     bool ended;
     int32_t rank;
@@ -47,6 +47,12 @@ static const char *take_begin(struct reader *reader, const struct section *secti
     return NULL;
 }
 
+static bool is_chosen(const struct reader *reader, uint32_t attempt)
+{
+    const struct part_choice *choice = reader->choice;
+    return !choice || choice->attempt == ALL_ATTEMPTS || choice->attempt == attempt;
+}
+
 static const char *take_step(struct reader *reader, const struct section *section)
 {
     struct part_step step;
@@ -56,9 +62,10 @@ static const char *take_step(struct reader *reader, const struct section *sectio
         step.node_count > MAX_NODES)
         return DAMAGED;
     bool fresh =
-        !reader->seen ||
-        g_hash_table_add(reader->seen, g_strdup_printf("%u %s %u %s", step.attempt, step.step,
-                                                       step.component, step.node));
+        is_chosen(reader, step.attempt) &&
+        (!reader->choice || g_hash_table_add(reader->choice->seen,
+                                             g_strdup_printf("%u %s %u %s", step.attempt, step.step,
+                                                             step.component, step.node)));
     reader->place = fresh ? IN_STEP : SKIPPING;
     if (fresh && reader->visitor->step)
         reader->visitor->step(reader->context, &step);
@@ -74,7 +81,7 @@ static const char *take_job(struct reader *reader, const struct section *section
     TERMINATE(job.partition);
     TERMINATE(job.name);
     reader->place = SKIPPING;
-    if (reader->visitor->job)
+    if (reader->visitor->job && is_chosen(reader, job.attempt))
         reader->visitor->job(reader->context, &job);
     return NULL;
 }
@@ -86,6 +93,40 @@ static const char *take_arguments(struct reader *reader, const struct section *s
     memset(arguments.words + sizeof arguments.words - 2, 0, 2);
     if (reader->visitor->arguments)
         reader->visitor->arguments(reader->context, &arguments);
+    return NULL;
+}
+
+static const char *take_resources(struct reader *reader, const struct section *section)
+{
+    struct part_resources resources;
+    section_copy(&resources, sizeof resources, section);
+    TERMINATE(resources.bound_cpus);
+    TERMINATE(resources.app);
+    if (resources.source >= SOURCE_COUNT)
+        resources.source = SOURCE_PROC;
+    if (reader->visitor->resources)
+        reader->visitor->resources(reader->context, &resources);
+    return NULL;
+}
+
+static const char *take_allocation(struct reader *reader, const struct section *section)
+{
+    struct part_allocation allocation;
+    section_copy(&allocation, sizeof allocation, section);
+    part_allocation_terminate(&allocation);
+    if (reader->visitor->allocation)
+        reader->visitor->allocation(reader->context, &allocation);
+    return NULL;
+}
+
+static const char *take_library(struct reader *reader, const struct section *section)
+{
+    struct part_library library;
+    section_copy(&library, sizeof library, section);
+    TERMINATE(library.name);
+    TERMINATE(library.program);
+    if (library.kind < LIBRARY_KIND_COUNT && reader->visitor->library)
+        reader->visitor->library(reader->context, &library);
     return NULL;
 }
 
@@ -107,6 +148,7 @@ static const char *take_rank(struct reader *reader, const struct section *sectio
     TERMINATE(rank.last_call);
     TERMINATE(rank.program);
     TERMINATE(rank.library);
+    TERMINATE(rank.app);
     if (rank.rank < 0 || rank.rank >= rank.world_size || rank.world_size > MAX_WORLD_SIZE ||
         rank.working_mpi_ns > rank.working_ns)
         return DAMAGED;
@@ -155,6 +197,12 @@ static const char *take_section(struct reader *reader, const struct section *sec
     switch (section->version == SECTION_VERSION ? section->type : 0) {
     case PART_ARGUMENTS:
         return take_arguments(reader, section);
+    case PART_RESOURCES:
+        return take_resources(reader, section);
+    case PART_ALLOCATION:
+        return take_allocation(reader, section);
+    case PART_LIBRARY:
+        return take_library(reader, section);
     case PART_GAP:
         return take_gap(reader, section);
     case PART_RANK:
@@ -216,8 +264,8 @@ GHashTable *parts_seen_create(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-int part_read(const char *path, GHashTable *seen, const struct part_visitor *visitor, void *context,
-              struct error *err)
+int part_read(const char *path, const struct part_choice *choice,
+              const struct part_visitor *visitor, void *context, struct error *err)
 {
     g_autoptr(FILE) file = file_open_regular(path, err);
     if (!file)
@@ -226,7 +274,7 @@ int part_read(const char *path, GHashTable *seen, const struct part_visitor *vis
     memset(reader, 0, offsetof(struct reader, input));
     reader->visitor = visitor;
     reader->context = context;
-    reader->seen = seen;
+    reader->choice = choice;
     ZSTD_DCtx *decompressor = ZSTD_createDCtx();
     const char *problem = decompressor ? decompress(reader, decompressor, file) : "out of memory";
     ZSTD_freeDCtx(decompressor);
@@ -239,7 +287,8 @@ int parts_read(const GPtrArray *paths, const struct part_visitor *visitor, void 
 {
     g_autoptr(GHashTable) seen = parts_seen_create();
     for (guint i = 0; i < paths->len; i++) {
-        if (part_read(paths->pdata[i], seen, visitor, context, err) < 0)
+        if (part_read(paths->pdata[i], &(struct part_choice){seen, ALL_ATTEMPTS}, visitor, context,
+                      err) < 0)
             return -1;
     }
     return 0;

@@ -16,16 +16,24 @@ struct part_visitor {
     void (*pair)(void *context, const struct part_pair *pair);
     void (*arguments)(void *context, const struct part_arguments *arguments);
     void (*job)(void *context, const struct part_job *job);
+    void (*resources)(void *context, const struct part_resources *resources);
+    void (*allocation)(void *context, const struct part_allocation *allocation);
+    void (*library)(void *context, const struct part_library *library);
 };
 
 /* Remembers which steps' and nodes' parts have been read: while parts are being packed, one may be
  * in two files. */
 GHashTable *parts_seen_create(void);
 
-/* Reads a file of parts in constant memory, less those already seen if that is not NULL. If the
+struct part_choice {
+    GHashTable *seen; /* these are left out, and others added */
+    uint32_t attempt; /* or ALL_ATTEMPTS */
+};
+
+/* Reads a file of parts in constant memory: those chosen, or all if that is NULL. If the
  * file proves damaged, some of it may have been visited. */
-int part_read(const char *path, GHashTable *seen, const struct part_visitor *visitor, void *context,
-              struct error *err);
+int part_read(const char *path, const struct part_choice *choice,
+              const struct part_visitor *visitor, void *context, struct error *err);
 
 /* Reads each part of these files once, and stops at the first that cannot be read. */
 int parts_read(const GPtrArray *paths, const struct part_visitor *visitor, void *context,

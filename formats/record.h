@@ -16,6 +16,9 @@
  * space and is not subject to a file size limit. */
 #define GAP_PREFIX "gap-"
 
+/* One that loads a notable library leaves an empty file named lib-KIND-NAME@PROGRAM. */
+#define LIBRARY_PREFIX "lib-"
+
 /* Sections start on cache lines, so that no two threads write to the same one. */
 #define RECORD_ALIGNMENT 64
 #define RECORD_SEGMENT_MAX_BYTES ((size_t)256 * 1024)
@@ -58,6 +61,9 @@ struct record_process {
     char launch_key[LAUNCH_KEY_SIZE]; /* the launcher's name for the world, if it has one */
     char program[PROGRAM_NAME_SIZE];
     char library[LIBRARY_NAME_SIZE];
+    char app[PROGRAM_NAME_SIZE];
+    uint32_t concurrent;     /* several threads may be in MPI at once */
+    uint32_t large_requests; /* that are open */
 };
 
 /* Threads that never run at the same time may use the same number, one after another. */

@@ -35,6 +35,7 @@ static void take_section(struct record *record, const struct section *section)
         TERMINATE(record->process.launch_key);
         TERMINATE(record->process.program);
         TERMINATE(record->process.library);
+        TERMINATE(record->process.app);
     } else if (section->type == RECORD_THREAD) {
         append(record->threads, section);
     } else if (section->type == RECORD_FUNCTION) {
@@ -90,6 +91,8 @@ static struct record *read_some(const char *path, unsigned segments, struct erro
     record->threads = g_array_new(FALSE, FALSE, sizeof(struct record_thread));
     record->functions = g_array_new(FALSE, FALSE, sizeof(struct record_function));
     record->pairs = g_array_new(FALSE, FALSE, sizeof(struct record_pairs));
+    const char *name = strrchr(path, '/');
+    sscanf(name ? name + 1 : path, RECORD_PREFIX "%9d", &record->pid);
     if (read_segments(record, path, segments, err) == 0)
         return record;
     record_free(record);

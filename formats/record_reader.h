@@ -10,6 +10,7 @@
 
 /* Private copies, with their text terminated. */
 struct record {
+    int pid; /* as the process itself knew it */
     struct record_process process;
     GArray *threads;   /* struct record_thread */
     GArray *functions; /* struct record_function */

@@ -36,6 +36,9 @@ int job_ending_read(int descriptor, struct job_ending *ending, struct error *err
         return -1;
     TERMINATE(ending->work_dir);
     TERMINATE(ending->slurm_conf);
+    TERMINATE(ending->cluster);
+    TERMINATE(ending->node);
+    TERMINATE(ending->outbox);
     return 0;
 }
 
@@ -51,5 +54,8 @@ int request_read(int descriptor, struct request *request, struct error *err)
     TERMINATE(request->search_path);
     memset(request->words + sizeof request->words - 2, 0, 2);
     part_step_terminate(&request->step);
+    TERMINATE(request->tasks.cgroups);
+    TERMINATE(request->tasks.app);
+    part_allocation_terminate(&request->allocation);
     return 0;
 }

@@ -5,10 +5,25 @@
 #include <limits.h>
 
 #include "common/error.h"
+#include "formats/binding.h"
 #include "formats/part.h"
 
 /* An upgrade can put a new helper under a running job's plugin: add fields at the end. */
 #define REQUEST_FORMAT 1
+
+/* What the tasks' parent knows of them. A 64-bit figure may be NOT_MEASURED. */
+struct task_facts {
+    uint32_t count;
+    uint32_t job_id; /* Slurm's own for this component, or 0 */
+    uint64_t memory_limit_bytes;
+    uint64_t job_memory_limit_bytes;
+    uint64_t largest_resident_bytes;
+    uint64_t bytes_read;
+    uint64_t bytes_written;
+    struct binding binding;      /* at their start */
+    char cgroups[2048];          /* the first one's /proc/PID/cgroup */
+    char app[PROGRAM_NAME_SIZE]; /* if the user has named it */
+};
 
 struct request {
     uint32_t format;
@@ -25,16 +40,26 @@ struct request {
      * are kept only if the site says so. */
     char words[ARGUMENTS_SIZE];
     struct part_step step;
+    struct task_facts tasks;
+    struct part_allocation allocation;
 };
+
+_Static_assert(sizeof(struct part_step) == 688,
+               "a longer step would move the request's last fields");
 
 struct job_ending {
     uint32_t format;
-    uint32_t job_id;
+    uint32_t job_id; /* the leader's, for a heterogeneous job */
     uint32_t min_seconds;
     uint32_t exited_zero;
     uint32_t has_other_nodes;
     char work_dir[PATH_MAX];
     char slurm_conf[PATH_MAX];
+    uint32_t is_first_node;
+    uint32_t discards_reports; /* those by default */
+    char cluster[72];
+    char node[72];
+    char outbox[PATH_MAX]; /* this node's; empty if the site has no server */
 };
 
 /* Fills in words and step.command. */

@@ -56,11 +56,20 @@ static inline unsigned size_bin(uint64_t bytes)
     return bin < SIZE_BINS ? bin : SIZE_BINS - 1;
 }
 
-/* Whom a blocking point-to-point call is waiting for. */
+/* Stored in files: add at the end. */
+enum library_kind {
+    LIBRARY_MPI,
+    LIBRARY_BLAS,
+    LIBRARY_GPU,
+    LIBRARY_KIND_COUNT
+};
+
+/* Whom a blocking call is waiting for. */
 enum {
     AWAITS_SOURCE = 1,
     AWAITS_DESTINATION = 2,
     AWAITS_IN_WORLD = 4, /* else the rank is one of another communicator's */
+    AWAITS_ALL = 8,      /* of the communicator's ranks to make the same call */
 };
 
 #define AWAITS_ANY (-1)

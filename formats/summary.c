@@ -22,7 +22,7 @@ json_t *summary_read(const char *path, struct error *err)
 
 int summary_write(FILE *stream, const void *summary, struct error *err)
 {
-    if (json_dumpf(summary, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(9)) < 0 && !ferror(stream))
+    if (json_dumpf(summary, stream, SUMMARY_LAYOUT) < 0 && !ferror(stream))
         return fail(err, "cannot encode the summary");
     fputc('\n', stream);
     return 0;
@@ -32,6 +32,18 @@ json_t *summary_text(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     return json_string(valid);
+}
+
+json_t *summary_text_or_null(const char *text)
+{
+    return *text ? summary_text(text) : json_null();
+}
+
+json_t *summary_time(uint64_t unix_s)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc((gint64)MIN(unix_s, G_MAXUINT32));
+    g_autofree char *text = g_date_time_format(time, "%Y-%m-%dT%H:%M:%SZ");
+    return json_string(text);
 }
 
 const char *text_at(const json_t *object, const char *key)

@@ -4,11 +4,15 @@
 
 #include <glib.h>
 #include <jansson.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "common/error.h"
 
 #define SUMMARY_FORMAT 1
+#define SUMMARY_MAX_BYTES ((size_t)1024 * 1024)
+#define SUMMARY_PRECISION JSON_REAL_PRECISION(9)
+#define SUMMARY_LAYOUT (JSON_INDENT(1) | SUMMARY_PRECISION)
 
 json_t *summary_read(const char *path, struct error *err);
 
@@ -17,6 +21,10 @@ int summary_write(FILE *stream, const void *summary, struct error *err);
 
 /* A JSON string, with what is not UTF-8 replaced. */
 json_t *summary_text(const char *text);
+json_t *summary_text_or_null(const char *text); /* null if it is empty */
+
+/* Like "2026-01-05T10:00:00Z". */
+json_t *summary_time(uint64_t unix_s);
 
 /* Members of an object; one that is absent or of another type gives "" or 0. */
 const char *text_at(const json_t *object, const char *key);

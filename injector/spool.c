@@ -1,5 +1,6 @@
 #include "injector/spool.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -28,13 +29,24 @@ const char *spool_from_environment(void)
     return best ? best + best_length + 1 : NULL;
 }
 
+static void leave_note(const char *path, int length)
+{
+    int file = length > 0 && length < PATH_MAX
+                   ? open(path, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400)
+                   : -1;
+    if (file >= 0)
+        close(file);
+}
+
 void spool_note_gap(const char *spool, enum gap gap, const char *detail)
 {
     char path[PATH_MAX];
-    int length = snprintf(path, sizeof path, "%s/" GAP_PREFIX "%d-%.100s", spool, gap, detail);
-    if (length < 0 || length >= PATH_MAX)
-        return;
-    int file = open(path, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
-    if (file >= 0)
-        close(file);
+    leave_note(path, snprintf(path, sizeof path, "%s/" GAP_PREFIX "%d-%.100s", spool, gap, detail));
+}
+
+void spool_note_library(const char *spool, enum library_kind kind, const char *name)
+{
+    char path[PATH_MAX];
+    leave_note(path, snprintf(path, sizeof path, "%s/" LIBRARY_PREFIX "%d-%.63s@%.63s", spool, kind,
+                              name, program_invocation_short_name));
 }

@@ -1,8 +1,10 @@
 #include "reports/text.h"
 
+#include "common/compare.h"
 #include "common/text.h"
 #include "formats/summary.h"
 #include "reports/page.h"
+#include "reports/text_nodes.h"
 #include "reports/text_run.h"
 #include "reports/units.h"
 
@@ -51,7 +53,7 @@ static int compare_costs(const void *first, const void *second)
 {
     double one = number_at(*(json_t *const *)first, "allocated_cpu_hours");
     double other = number_at(*(json_t *const *)second, "allocated_cpu_hours");
-    return (one < other) - (one > other);
+    return COMPARE(other, one);
 }
 
 static void add_run_list(GString *page, const json_t *summary, GPtrArray *by_cost)
@@ -86,6 +88,10 @@ static void add_several_runs(GString *page, const json_t *summary, const char *t
     page_paragraph(page, 0, "%.*f CPU-hours allocated; CPUs busy, with spin: %s",
                    hours < 0.1 ? 4 : 2, hours,
                    share_label(json_object_get(totals, "cpu_efficiency")).text);
+    g_autofree char *memory = memory_text(totals);
+    if (json_is_number(json_object_get(totals, "peak_memory_bytes")))
+        page_paragraph(page, 0, "Peak memory on a node: %s", memory);
+    add_unused_nodes(page, summary);
 
     g_autoptr(GPtrArray) by_cost = g_ptr_array_new();
     for (size_t i = 0; i < json_array_size(runs); i++)
@@ -98,7 +104,8 @@ static void add_several_runs(GString *page, const json_t *summary, const char *t
             g_strdup_printf("Run %s%s", text_at(by_cost->pdata[i], "id"),
                             i == 0 && by_cost->len > 1 ? ", the costliest" : "");
         g_string_append(page, i == 0 ? "\n" : "\n\n");
-        add_run(page, by_cost->pdata[i], run_title, NULL);
+        add_run_heading(page, by_cost->pdata[i], run_title, NULL);
+        add_run_body(page, by_cost->pdata[i]);
     }
 }
 
@@ -119,10 +126,13 @@ char *text_report(json_t *summary)
     GString *page = g_string_new(NULL);
     g_autofree char *title = job_title(summary);
     const json_t *runs = json_object_get(summary, "runs");
-    if (is_one_run(summary))
-        add_run(page, json_array_get(runs, 0), title, ending_by_slurm(summary));
-    else
+    if (is_one_run(summary)) {
+        add_run_heading(page, json_array_get(runs, 0), title, ending_by_slurm(summary));
+        add_unused_nodes(page, summary);
+        add_run_body(page, json_array_get(runs, 0));
+    } else {
         add_several_runs(page, summary, title);
+    }
     add_missing(page, json_object_get(summary, "missing"));
     return g_string_free(page, FALSE);
 }

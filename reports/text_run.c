@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "formats/summary.h"
 #include "reports/page.h"
+#include "reports/text_nodes.h"
 #include "reports/text_tables.h"
 
 #define BAR_COLUMNS 20
@@ -16,7 +17,9 @@
 struct label run_outcome(const json_t *run)
 {
     struct label label = {"completed"};
-    if (integer_at(run, "signal"))
+    if (json_is_true(json_object_get(json_object_get(run, "resources"), "out_of_memory")))
+        label = (struct label){"out of memory"};
+    else if (integer_at(run, "signal"))
         g_snprintf(label.text, sizeof label.text, "signal %lld", integer_at(run, "signal"));
     else if (integer_at(run, "exit_code"))
         g_snprintf(label.text, sizeof label.text, "exit code %lld", integer_at(run, "exit_code"));
@@ -25,7 +28,7 @@ struct label run_outcome(const json_t *run)
     return label;
 }
 
-static void add_heading(GString *page, const json_t *run, const char *title, const char *outcome)
+void add_run_heading(GString *page, const json_t *run, const char *title, const char *outcome)
 {
     json_int_t worlds = integer_at(json_object_get(run, "mpi"), "worlds");
     struct label ranks = worlds > 1 ? noun_label(worlds, "one-rank world")
@@ -35,7 +38,6 @@ static void add_heading(GString *page, const json_t *run, const char *title, con
                    worlds ? " on " : "", noun_label(integer_at(run, "nodes"), "node").text,
                    duration_label(number_at(run, "elapsed_s")).text,
                    outcome ? outcome : run_outcome(run).text);
-    g_string_append_c(page, '\n');
 }
 
 /* Where most of the MPI time within the efficiencies' span went. */
@@ -147,6 +149,23 @@ static void add_last_calls(GString *page, const json_t *last_calls)
         add_last_call(page, json_array_get(last_calls, i));
 }
 
+static void add_deadlock(GString *page, const json_t *deadlock)
+{
+    if (!json_is_object(deadlock))
+        return;
+    const json_t *waits = json_object_get(deadlock, "waits");
+    g_autoptr(GString) chain = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(waits); i++) {
+        const json_t *link = json_array_get(waits, i);
+        g_string_append_printf(chain, "%s %lld, in %s, waits for rank %lld", i ? "; rank" : "Rank",
+                               integer_at(link, "rank"), text_at(link, "function"),
+                               integer_at(link, "waits_for"));
+    }
+    page_paragraph(page, 2, "This is a deadlock of rank%s %s. %s.",
+                   strpbrk(text_at(deadlock, "rank_set"), ",-") ? "s" : "",
+                   text_at(deadlock, "rank_set"), chain->str);
+}
+
 void add_missing(GString *page, const json_t *missing)
 {
     for (size_t i = 0; i < json_array_size(missing); i++) {
@@ -158,15 +177,17 @@ void add_missing(GString *page, const json_t *missing)
     }
 }
 
-void add_run(GString *page, json_t *run, const char *title, const char *outcome)
+void add_run_body(GString *page, json_t *run)
 {
-    add_heading(page, run, title, outcome);
+    g_string_append_c(page, '\n');
     add_verdict(page, run);
     add_last_calls(page, json_object_get(run, "last_calls"));
+    add_deadlock(page, json_object_get(run, "deadlock"));
     json_t *mpi = json_object_get(run, "mpi");
     if (json_is_object(mpi)) {
         add_function_tables(page, mpi);
         add_pair_table(page, json_object_get(mpi, "pairs"));
     }
+    add_node_table(page, run);
     add_missing(page, json_object_get(run, "missing"));
 }

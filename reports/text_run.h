@@ -8,10 +8,11 @@
 #include "reports/units.h"
 
 /* The outcome, unless it is NULL, stands in the heading in place of the run's own. */
-void add_run(GString *page, json_t *run, const char *title, const char *outcome);
+void add_run_heading(GString *page, const json_t *run, const char *title, const char *outcome);
+void add_run_body(GString *page, json_t *run);
 void add_missing(GString *page, const json_t *missing);
 
-/* "completed", "exit code 3", "signal 9" or "incomplete". */
+/* "completed", "exit code 3", "signal 9", "out of memory" or "incomplete". */
 struct label run_outcome(const json_t *run);
 
 #endif

@@ -115,6 +115,8 @@ int data_pack(const struct folder *folder, struct error *err)
     g_autoptr(GPtrArray) all = data_list(folder, err);
     if (!all)
         return -1;
+    if (all->len <= HANDFUL)
+        return 0;
     /* A damaged part would take the rest of the pack with it. */
     g_autoptr(GPtrArray) sound = g_ptr_array_new();
     for (guint i = 0; i < all->len; i++) {

@@ -23,6 +23,32 @@ static void add_user(struct request *request)
         SET_TEXT(request->home, entry->pw_dir);
 }
 
+static GBytes *collect(const struct request *request, const char *step_spool, struct error *err)
+{
+    char *part = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&part, &size);
+    if (!memory) {
+        fail(err, "cannot collect a part: %m");
+        return NULL;
+    }
+    int result = collect_part(memory, &(struct collection){request, step_spool, NULL}, err);
+    if (fclose(memory) != 0 && result == 0)
+        result = fail(err, "cannot collect a part: %m");
+    g_autoptr(GBytes) bytes = g_bytes_new_take(part, size);
+    return result == 0 ? g_steal_pointer(&bytes) : NULL;
+}
+
+static int deliver_part(struct folder *folder, const struct request *request, GBytes *part,
+                        notify_function *notify, struct error *err)
+{
+    if (folder_make(folder, request, notify, err) < 0)
+        return -1;
+    g_autofree char *name = data_part_name(&request->step);
+    g_autofree char *path = data_path(folder, name);
+    return file_publish_once(path, file_write_bytes, part, err);
+}
+
 static int merge_if_whole(const struct folder *folder, const struct part_step *step,
                           struct error *err)
 {
@@ -35,57 +61,76 @@ static int merge_if_whole(const struct folder *folder, const struct part_step *s
 int deliver_step(struct folder *folder, const struct request *request, const char *step_spool,
                  notify_function *notify, struct error *err)
 {
-    if (folder_make(folder, request, notify, err) < 0)
-        return -1;
-    g_autofree char *name = data_part_name(&request->step);
-    g_autofree char *path = data_path(folder, name);
-    if (file_publish_once(path, collect_part, &(struct collection){request, step_spool}, err) < 0)
+    g_autoptr(GBytes) part = collect(request, step_spool, err);
+    if (!part || deliver_part(folder, request, part, notify, err) < 0)
         return -1;
     return merge_if_whole(folder, &request->step, err);
 }
 
+static void remove_records(const char *step_spool)
+{
+    g_autofree char *begun = g_strconcat(step_spool, BEGUN_SUFFIX, NULL);
+    unlink(begun);
+    folder_empty(step_spool);
+    rmdir(step_spool);
+}
+
+static int keep_part(const char *user_spool, const struct request *request, GBytes *part,
+                     const char *step_spool, struct error *err)
+{
+    int result = waiting_add(user_spool, request, part, err);
+    /* The records themselves may have filled the spool. */
+    if (result < 0) {
+        folder_empty(step_spool);
+        result = waiting_add(user_spool, request, part, err);
+    }
+    if (result == 0)
+        remove_records(step_spool);
+    return result;
+}
+
+/* The part goes to the spool first, since the job may end while we wait for the file system. */
 int end_step(struct request *request, const char *user_spool, notify_function *notify,
              struct error *err)
 {
     add_user(request);
     g_autofree char *step_spool =
         g_strdup_printf("%s/" STEP_SPOOL_FORMAT, user_spool, request->step.step);
-    int result = 0;
-    if (request->step.flags & (STEP_BY_DEFAULT | STEP_END_UNSEEN)) {
-        result = waiting_add(user_spool, request, step_spool, err);
-    } else {
-        struct error ignored;
-        struct folder folder;
-        umask(request->umask);
-        /* First, since the job may end while we wait for the file system. */
-        waiting_add(user_spool, request, NULL, &ignored);
-        result = deliver_step(&folder, request, step_spool, notify, err);
-        if (result < 0)
-            waiting_add(user_spool, request, step_spool, &ignored);
-    }
-    g_autofree char *begun = g_strconcat(step_spool, BEGUN_SUFFIX, NULL);
-    unlink(begun);
-    folder_empty(step_spool);
-    rmdir(step_spool);
-    return result;
+    g_autoptr(GBytes) part = waiting_find(user_spool, request);
+    if (!part && !(part = collect(request, step_spool, err)))
+        return -1;
+    int result = keep_part(user_spool, request, part, step_spool, err);
+    if (request->step.flags & (STEP_BY_DEFAULT | STEP_END_UNSEEN))
+        return result;
+    struct folder folder;
+    umask(request->umask);
+    if (deliver_part(&folder, request, part, notify, err) < 0)
+        return -1;
+    waiting_remove(user_spool, request);
+    remove_records(step_spool);
+    return merge_if_whole(&folder, &request->step, err);
 }
 
-void end_abandoned_steps(const char *user_spool, notify_function *notify)
+int end_abandoned_steps(const char *user_spool, notify_function *notify, struct error *err)
 {
-    struct error err;
-    g_autoptr(GPtrArray) names = folder_list(user_spool, "*" BEGUN_SUFFIX, &err);
+    int result = 0;
+    g_autoptr(GPtrArray) names = folder_list(user_spool, "*" BEGUN_SUFFIX, err);
     for (guint i = 0; names && i < names->len; i++) {
         struct request request;
         g_autofree char *path = g_build_filename(user_spool, names->pdata[i], NULL);
-        if (waiting_read_request(path, &request, &err) < 0)
+        if (waiting_read_request(path, &request, &(struct error){""}) < 0)
             continue;
+        g_autofree char *step_spool = g_strndup(path, strlen(path) - strlen(BEGUN_SUFFIX));
+        g_autofree struct watch_file *last = watch_read(step_spool);
+        uint64_t end_unix_ns = last->watch.unix_ns ? last->watch.unix_ns : clock_ns(CLOCK_REALTIME);
         struct part_step *step = &request.step;
         step->flags |= STEP_END_UNSEEN;
-        step->elapsed_ns = MAX(clock_ns(CLOCK_REALTIME), step->start_unix_ns) - step->start_unix_ns;
+        step->elapsed_ns = MAX(end_unix_ns, step->start_unix_ns) - step->start_unix_ns;
         step->cpu_ns = NOT_MEASURED;
-        if (end_step(&request, user_spool, notify, &err) < 0)
-            notify(err.text);
+        if (end_step(&request, user_spool, notify, err) < 0)
+            result = -1;
     }
+    return result;
 }
 
 int end_launch(struct request *request, struct error *err)

@@ -9,12 +9,12 @@ int deliver_step(struct folder *folder, const struct request *request, const cha
                  notify_function *notify, struct error *err);
 
 /* After a step's last task on this node. A profile by default, or one that cannot be delivered
- * now, waits in the spool as a part. The step's records are removed. */
+ * now, waits in the spool as a part. The step's records give way to the part. */
 int end_step(struct request *request, const char *user_spool, notify_function *notify,
              struct error *err);
 
 /* At the job's end: does that for the steps whose helper never finished. Their parts wait. */
-void end_abandoned_steps(const char *user_spool, notify_function *notify);
+int end_abandoned_steps(const char *user_spool, notify_function *notify, struct error *err);
 
 /* When srun exits: merges what has come, if no node has. */
 int end_launch(struct request *request, struct error *err);

@@ -1,6 +1,7 @@
 #include "runner/finish.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include "runner/data.h"
 #include "runner/deliver.h"
 #include "runner/publish.h"
+#include "runner/upload.h"
 #include "runner/waiting.h"
 
 /* How long the node with the claim waits for the others' parts. */
@@ -17,14 +19,15 @@
 /* How long the others wait for it, before they take it for dead. */
 #define CLAIM_SECONDS 60
 
+/* A node that comes after a temporary folder has gone cannot add to it. */
+#define STRAGGLER_SECONDS 5
+
 #define FIRST_PAUSE_US 10000
 #define LONGEST_PAUSE_US 3000000
 
 struct finish {
     const struct destination *destination;
-    const struct job_ending *ending;
-    job_query *query;
-    notify_function *notify;
+    const struct finisher *finisher;
     char *claim;
 };
 
@@ -58,7 +61,7 @@ static bool is_finished(const struct finish *finish)
 {
     const struct destination *destination = finish->destination;
     return data_has_ending(&destination->folder, destination->attempt) &&
-           report_is_current(&destination->folder);
+           report_is_current(&destination->folder) && claim_is_gone(finish);
 }
 
 static int write_ending(FILE *stream, const void *job, struct error *err)
@@ -72,55 +75,109 @@ static int add_ending(const struct finish *finish, struct error *err)
     if (data_has_ending(&destination->folder, destination->attempt))
         return 0;
     /* Without an answer the part is written all the same, so that no other node asks again. */
-    struct part_job job = {.attempt = destination->attempt};
-    if (finish->query(finish->ending, &job, err) < 0)
-        finish->notify(err->text);
+    struct part_job job;
+    finish->finisher->ask(&job);
+    job.attempt = destination->attempt;
     g_autofree char *name = data_ending_name(destination->attempt);
     g_autofree char *path = data_path(&destination->folder, name);
     return file_publish(path, write_ending, &job, err);
 }
 
-/* Each of the three is of use without the others. */
-static void finish_for_all(const struct finish *finish)
+static int upload(const struct finish *finish, struct error *err)
 {
-    struct error err;
-    const struct folder *folder = &finish->destination->folder;
-    wait_until(has_all_parts, finish, PARTS_WAIT_SECONDS);
-    if (add_ending(finish, &err) < 0)
-        finish->notify(err.text);
-    if (data_pack(folder, &err) < 0)
-        finish->notify(err.text);
-    g_autoptr(json_t) summary = publish_report(folder, &err);
+    const struct destination *destination = finish->destination;
+    uint32_t revision = 0;
+    if (!finish->finisher->ending->outbox[0])
+        return 0;
+    char *summary = upload_make(&destination->folder, destination->attempt, &revision, err);
     if (!summary)
-        finish->notify(err.text);
+        return -1;
+    finish->finisher->upload(summary, revision);
+    free(summary);
+    return 0;
 }
 
-/* The claim only saves work: two nodes that both have it do no harm. */
-static void finish_folder(struct finish *finish)
+static void remove_folder(const struct folder *folder)
+{
+    g_autofree char *parent = g_path_get_dirname(folder->path);
+    folder_empty(folder->path);
+    rmdir(folder->path);
+    rmdir(parent);
+}
+
+/* Each stage is of use without the others. */
+static int finish_for_all(const struct finish *finish, struct error *err)
+{
+    const struct folder *folder = &finish->destination->folder;
+    bool is_temporary = finish->destination->is_temporary;
+    if (is_temporary && finish->finisher->ending->has_other_nodes)
+        sleep(STRAGGLER_SECONDS);
+    wait_until(has_all_parts, finish, PARTS_WAIT_SECONDS);
+    int result = add_ending(finish, err);
+    struct error later;
+    if (!is_temporary) {
+        int packed = data_pack(folder, &later);
+        g_autoptr(json_t) summary = publish_report(folder, &later);
+        if (packed < 0 || !summary)
+            result = fail(err, "%s", later.text);
+    }
+    if (upload(finish, &later) < 0)
+        result = fail(err, "%s", later.text);
+    if (is_temporary && result == 0)
+        remove_folder(folder);
+    return result;
+}
+
+/* The claim only saves work: two nodes that both have it do no harm. So after a failure of ours we
+ * take it at once, whoever has it. */
+static int finish_folder(struct finish *finish, struct error *err)
 {
     umask(finish->destination->umask);
     g_autofree char *claim = data_path(&finish->destination->folder, ".claim");
     finish->claim = claim;
-    while (!is_finished(finish)) {
-        if (mkdir(claim, 0777) == 0) {
-            finish_for_all(finish);
-            rmdir(claim);
-            return;
+    for (bool takes_over = finish->finisher->is_retry; takes_over || !is_finished(finish);) {
+        if (mkdir(claim, 0777) == 0 || (errno == EEXIST && takes_over)) {
+            int result = finish_for_all(finish, err);
+            if (rmdir(claim) != 0 && errno != ENOENT)
+                return fail(err, "cannot remove %s: %m", claim);
+            return result;
         }
         if (errno != EEXIST)
-            return;
-        if (!wait_until(claim_is_gone, finish, CLAIM_SECONDS) && rmdir(claim) != 0 &&
-            errno != ENOENT)
-            return;
+            return errno == ENOENT ? 0 : fail(err, "cannot make %s: %m", claim);
+        takes_over = !wait_until(claim_is_gone, finish, CLAIM_SECONDS);
+    }
+    return 0;
+}
+
+static void describe(struct outcome *outcome, const struct destination *destination)
+{
+    if (destination->is_too_short) {
+        outcome->kind = OUTCOME_TOO_SHORT;
+        fail(&outcome->detail, "no report, since it was short and went well");
+    } else if (destination->is_temporary) {
+        fail(&outcome->detail, "no report is kept");
+    } else if (destination->has_folder) {
+        outcome->kind = OUTCOME_DONE;
+        fail(&outcome->detail, "the report is in %s", destination->folder.path);
     }
 }
 
-void finish_job(const char *user_spool, const struct job_ending *ending, job_query *query,
-                notify_function *notify)
+struct outcome finish_job(const char *user_spool, const struct finisher *finisher)
 {
-    end_abandoned_steps(user_spool, notify);
-    g_autoptr(GPtrArray) destinations = waiting_deliver(user_spool, ending, notify);
-    for (guint i = 0; i < destinations->len; i++)
-        finish_folder(&(struct finish){destinations->pdata[i], ending, query, notify, NULL});
-    folder_empty(user_spool);
+    struct outcome outcome = {OUTCOME_DONE, {"nothing was left to deliver"}};
+    struct outcome failure = {OUTCOME_FAILED, {""}};
+    struct error err;
+    g_autoptr(GArray) destinations = g_array_new(FALSE, FALSE, sizeof(struct destination));
+    if (end_abandoned_steps(user_spool, finisher->notify, &err) < 0)
+        failure.detail = err;
+    if (waiting_deliver(user_spool, finisher->ending, destinations, finisher->notify, &err) < 0)
+        failure.detail = err;
+    for (guint i = 0; i < destinations->len; i++) {
+        const struct destination *destination = &g_array_index(destinations, struct destination, i);
+        if (destination->has_folder &&
+            finish_folder(&(struct finish){destination, finisher, NULL}, &err) < 0)
+            failure.detail = err;
+        describe(&outcome, destination);
+    }
+    return failure.detail.text[0] ? failure : outcome;
 }

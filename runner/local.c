@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "collectors/watcher/watcher.h"
+#include "common/app.h"
 #include "common/files.h"
 #include "common/modes.h"
 #include "formats/clock.h"
@@ -77,8 +79,12 @@ static void describe(struct request *request, const struct local_run *run)
     memcpy(step->job_name, step->command, sizeof step->command);
     step->node_count = 1;
     cpu_set_t cpus;
-    step->cpus = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (uint32_t)CPU_COUNT(&cpus)
-                                                               : g_get_num_processors();
+    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0)
+        binding_add(&request->tasks.binding, &cpus);
+    request->tasks.count = 1;
+    SET_TEXT(request->tasks.app, getenv(APP_VARIABLE));
+    step->cpus =
+        request->tasks.binding.widest ? request->tasks.binding.widest : g_get_num_processors();
     step->job_cpus = step->cpus;
     step->modes = run->modes;
     step->flags = STEP_ENDS_JOB | STEP_WITHOUT_SLURM;
@@ -108,21 +114,28 @@ static pid_t start(char **argv, const sigset_t *mask, sighandler_t on_child)
     return child;
 }
 
-static int wait_for(pid_t child, const sigset_t *signals)
+static int wait_for(pid_t child, const sigset_t *signals, const char *spool)
 {
     int status = 0;
+    struct watcher *watcher = spool ? watcher_create(spool, &(struct watch_order){0}) : NULL;
+    if (watcher)
+        watcher_add_task(watcher, child);
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t info;
-        int number = sigwaitinfo(signals, &info);
+        int ms = watcher ? watcher_look_if_due(watcher) : INT_MAX;
+        int number =
+            sigtimedwait(signals, &info, &(struct timespec){ms / 1000, ms % 1000 * 1000000L});
         /* What the terminal sends has reached the whole process group already. */
         if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL)
             kill(child, number);
     }
+    if (watcher)
+        watcher_destroy(watcher);
     return status;
 }
 
 /* The signals stay blocked, so that a second Ctrl-C does not cost the report. */
-static int execute(struct local_run *run, struct error *err)
+static int execute(struct local_run *run, const char *spool, struct error *err)
 {
     static const int awaited[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     sigset_t signals;
@@ -136,10 +149,10 @@ static int execute(struct local_run *run, struct error *err)
         run->wait_status = W_EXITCODE(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE, 0);
         return fail(err, "cannot run %s: %m", run->argv[0]);
     }
-    run->wait_status = wait_for(child, &signals);
     /* A closed pipe or a file size limit must not replace the command's status with our death. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    run->wait_status = wait_for(child, &signals, spool);
     return 0;
 }
 
@@ -155,9 +168,9 @@ void run_locally(struct local_run *run, notify_function *notify)
 
     struct request request = {0};
     describe(&request, run);
-    struct usage usage = usage_begin();
-    int result = execute(run, &err);
-    usage_end(&usage, &request.step);
+    struct usage usage = usage_begin(&request);
+    int result = execute(run, spool, &err);
+    usage_end(&usage, &request);
     request.step.wait_status = run->wait_status;
     if (result == 0 && spool) {
         result = deliver_step(&run->folder, &request, spool, notify, &err);

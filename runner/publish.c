@@ -16,12 +16,13 @@ bool data_has_changed(const struct folder *folder, const char *list_id)
     return id && strcmp(id, list_id) != 0;
 }
 
-struct job *merge_folder(const struct folder *folder, char **list_id, struct error *err)
+struct job *merge_folder(const struct folder *folder, uint32_t attempt, char **list_id,
+                         struct error *err)
 {
     for (;;) {
         g_autoptr(GPtrArray) paths = data_list(folder, err);
         g_autofree char *id = paths ? data_list_id(paths) : NULL;
-        struct job *job = paths ? job_merge(paths, err) : NULL;
+        struct job *job = paths ? job_merge(paths, attempt, err) : NULL;
         /* Parts go from under us when a finisher packs them. */
         bool again = paths && (!job || job->problems->len) && data_has_changed(folder, id);
         if (job && !again) {
@@ -40,7 +41,7 @@ struct job *merge_folder(const struct folder *folder, char **list_id, struct err
 static json_t *merge(const struct folder *folder, struct error *err)
 {
     g_autofree char *list_id = NULL;
-    struct job *job = merge_folder(folder, &list_id, err);
+    struct job *job = merge_folder(folder, ALL_ATTEMPTS, &list_id, err);
     if (!job)
         return NULL;
     json_t *summary = job_summary(job);
@@ -71,14 +72,25 @@ static bool is_current(const struct folder *folder, const json_t *summary)
     return summary && !data_has_changed(folder, text_at(summary, "data_id"));
 }
 
+/* Parts that have been lost since are still in the stored summary, which is then kept. */
+static json_t *merge_unless_lost(const struct folder *folder, bool *is_stored, struct error *err)
+{
+    struct error ignored;
+    g_autofree char *path = summary_path(folder);
+    g_autoptr(json_t) stored = summary_read(path, &ignored);
+    g_autoptr(json_t) merged = merge(folder, err);
+    *is_stored = stored && integer_at(merged, "parts") < integer_at(stored, "parts");
+    return *is_stored ? g_steal_pointer(&stored) : g_steal_pointer(&merged);
+}
+
 json_t *publish_report(const struct folder *folder, struct error *err)
 {
     /* We may have replaced the report of a faster process that saw more parts. */
-    for (;;) {
-        g_autoptr(json_t) summary = merge(folder, err);
-        if (!summary || write_report(folder, summary, err) < 0)
+    for (bool is_stored = false;;) {
+        g_autoptr(json_t) summary = merge_unless_lost(folder, &is_stored, err);
+        if (!summary || (!is_stored && write_report(folder, summary, err) < 0))
             return NULL;
-        if (is_current(folder, summary))
+        if (is_stored || is_current(folder, summary))
             return g_steal_pointer(&summary);
     }
 }
@@ -109,12 +121,7 @@ json_t *current_summary(const struct folder *folder, struct error *err)
             fail(err, "%s; delete it to have it made again from data/", err->text);
         return NULL;
     }
-    g_autoptr(json_t) merged = merge(folder, err);
-    /* Parts that have been lost since are still in the stored summary. */
-    if (stored && integer_at(merged, "parts") < integer_at(stored, "parts"))
-        return g_steal_pointer(&stored);
-    if (merged && is_ours_to_write(folder) && write_report(folder, merged, err) == 0 &&
-        !is_current(folder, merged))
-        return publish_report(folder, err);
-    return g_steal_pointer(&merged);
+    bool is_stored = false;
+    json_t *published = is_ours_to_write(folder) ? publish_report(folder, err) : NULL;
+    return published ? published : merge_unless_lost(folder, &is_stored, err);
 }

@@ -8,7 +8,8 @@
 #include "runner/folder.h"
 
 /* Reads the parts, and writes nothing. Gives the id of the list that it read, for g_free. */
-struct job *merge_folder(const struct folder *folder, char **list_id, struct error *err);
+struct job *merge_folder(const struct folder *folder, uint32_t attempt, char **list_id,
+                         struct error *err);
 
 /* True if the folder has parts, and they are not those of that list. */
 bool data_has_changed(const struct folder *folder, const char *list_id);

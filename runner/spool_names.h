@@ -2,14 +2,20 @@
 #ifndef JOBPROF_RUNNER_SPOOL_NAMES_H
 #define JOBPROF_RUNNER_SPOOL_NAMES_H
 
+/* After JOB, with a number, once the job has ended. */
+#define RETIRED_MARK ".ended-"
+
 /* Root's files: whom the helpers become, and what the prolog found. */
 #define SPOOL_IDENTITY "identity"
 #define SPOOL_PROLOG "prolog"
 
-/* The user's own folder. Root never looks inside. */
+/* The user's own folder. Root opens no file in it. */
 #define SPOOL_USER "user"
 
-/* In that, a step's records, by its name. */
+/* In a step without a profile that has this variable, the plugin sets it to that folder. */
+#define USER_SPOOL_VARIABLE "SLURM_JOBPROF_USER_SPOOL"
+
+/* In the folder, a step's records, by its name. */
 #define STEP_SPOOL_FORMAT "step-%s"
 
 /* Beside those until the step has been collected: its request as it was at the start. */

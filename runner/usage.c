@@ -1,8 +1,11 @@
 #include "runner/usage.h"
 
+#include <dirent.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "collectors/watcher/proc.h"
 #include "formats/clock.h"
 
 static uint64_t to_ns(struct timeval time)
@@ -10,24 +13,60 @@ static uint64_t to_ns(struct timeval time)
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
 }
 
-struct usage usage_begin(void)
+static uint64_t growth(uint64_t before, uint64_t after)
+{
+    if (before == NOT_MEASURED || after == NOT_MEASURED)
+        return NOT_MEASURED;
+    return after > before ? after - before : 0;
+}
+
+/* The kernel adds the I/O of a child that has been waited for to the process, but to no thread. */
+static struct totals children_totals(pid_t parent, const struct rusage *children)
+{
+    char folder[PATH_MAX];
+    struct totals own = {0};
+    snprintf(folder, sizeof folder, "/proc/%d/task", parent);
+    DIR *listing = opendir(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        struct totals thread = {0};
+        snprintf(folder, sizeof folder, "/proc/%d/task/%s", parent, entry->d_name);
+        if (entry->d_name[0] != '.')
+            proc_read_io(folder, &thread);
+        own.bytes_read += thread.bytes_read;
+        own.bytes_written += thread.bytes_written;
+    }
+    if (listing)
+        closedir(listing);
+    struct totals all = {0, NOT_MEASURED, NOT_MEASURED};
+    snprintf(folder, sizeof folder, "/proc/%d", parent);
+    proc_read_io(folder, &all);
+    return (struct totals){to_ns(children->ru_utime) + to_ns(children->ru_stime),
+                           growth(own.bytes_read, all.bytes_read),
+                           growth(own.bytes_written, all.bytes_written)};
+}
+
+struct usage usage_begin(struct request *request)
 {
     struct rusage children = {0};
     getrusage(RUSAGE_CHILDREN, &children);
-    return (struct usage){
-        .parent = getpid(),
-        .unix_ns = clock_ns(CLOCK_REALTIME),
-        .monotonic_ns = clock_ns(CLOCK_MONOTONIC),
-        .children_cpu_ns = to_ns(children.ru_utime) + to_ns(children.ru_stime),
-    };
+    request->step.start_unix_ns = clock_ns(CLOCK_REALTIME);
+    request->step.cpu_ns = request->tasks.largest_resident_bytes = NOT_MEASURED;
+    request->tasks.bytes_read = request->tasks.bytes_written = NOT_MEASURED;
+    return (struct usage){getpid(), clock_ns(CLOCK_MONOTONIC),
+                          children_totals(getpid(), &children)};
 }
 
-void usage_end(const struct usage *begun, struct part_step *step)
+void usage_end(const struct usage *begun, struct request *request)
 {
-    struct usage now = usage_begin();
-    step->start_unix_ns = begun->unix_ns;
-    step->elapsed_ns = now.monotonic_ns - begun->monotonic_ns;
+    struct rusage children = {0};
+    getrusage(RUSAGE_CHILDREN, &children);
+    request->step.elapsed_ns = clock_ns(CLOCK_MONOTONIC) - begun->monotonic_ns;
+    struct totals now = children_totals(begun->parent, &children);
+    request->tasks.bytes_read = growth(begun->children.bytes_read, now.bytes_read);
+    request->tasks.bytes_written = growth(begun->children.bytes_written, now.bytes_written);
     /* Slurm's contain_spank runs a hook in a process of its own, which has no children. */
-    step->cpu_ns =
-        now.parent == begun->parent ? now.children_cpu_ns - begun->children_cpu_ns : NOT_MEASURED;
+    if (getpid() != begun->parent)
+        return;
+    request->step.cpu_ns = now.cpu_ns - begun->children.cpu_ns;
+    request->tasks.largest_resident_bytes = (uint64_t)children.ru_maxrss * 1024;
 }

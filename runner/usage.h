@@ -1,22 +1,22 @@
-/* How long a step's tasks ran and how much CPU time they took, as their parent sees it. */
+/* What a step's tasks took, as their parent sees it. Uses libc alone. */
 #ifndef JOBPROF_RUNNER_USAGE_H
 #define JOBPROF_RUNNER_USAGE_H
 
 #include <sys/types.h>
 
-#include "formats/part.h"
+#include "formats/request.h"
+#include "formats/watch.h"
 
 struct usage {
     pid_t parent;
-    uint64_t unix_ns;
     uint64_t monotonic_ns;
-    uint64_t children_cpu_ns;
+    struct totals children;
 };
 
-/* Call in the process that is going to start the tasks. */
-struct usage usage_begin(void);
+/* Call in the process that is going to start the tasks. Fills in the step's start. */
+struct usage usage_begin(struct request *request);
 
-/* Call once it has waited for them. Fills in the step's times. */
-void usage_end(const struct usage *begun, struct part_step *step);
+/* Call once it has waited for them. Fills in the step's times, and the tasks' memory and I/O. */
+void usage_end(const struct usage *begun, struct request *request);
 
 #endif

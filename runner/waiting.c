@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "collectors/collect.h"
 #include "common/files.h"
 #include "formats/clock.h"
 #include "runner/data.h"
@@ -14,8 +13,8 @@
 #define ROOM_PREFIX "waiting-"
 #define REQUEST_FILE "request"
 
-/* There if a step was, or may have been, ended by a signal. The epilog's exit code is 0 for a
- * cancelled job. */
+/* There if a step was, or may have been, ended by a signal, or the job's own step has failed. The
+ * epilog's exit code is 0 for a cancelled job, and the extern step is told none. */
 #define SIGNALLED_FILE "signalled"
 
 #define OTHER_NODES_SECONDS 5
@@ -44,24 +43,48 @@ static char *room_for(const char *user_spool, const struct request *request)
     return g_strdup_printf("%s/" ROOM_PREFIX "%s", user_spool, id);
 }
 
-int waiting_add(const char *user_spool, const struct request *request, const char *step_spool,
+static bool went_badly(const struct part_step *step)
+{
+    return WIFSIGNALED(step->wait_status) || (step->flags & STEP_END_UNSEEN) ||
+           (step->wait_status && (step->flags & STEP_ENDS_JOB));
+}
+
+static char *part_path(const char *user_spool, const struct request *request)
+{
+    g_autofree char *room = room_for(user_spool, request);
+    g_autofree char *name = data_part_name(&request->step);
+    return g_build_filename(room, name, NULL);
+}
+
+int waiting_add(const char *user_spool, const struct request *request, GBytes *part,
                 struct error *err)
 {
     g_autofree char *room = room_for(user_spool, request);
     g_autofree char *request_path = g_build_filename(room, REQUEST_FILE, NULL);
+    g_autofree char *signalled = g_build_filename(room, SIGNALLED_FILE, NULL);
+    g_autofree char *path = part_path(user_spool, request);
     if (mkdir(room, 0700) != 0 && errno != EEXIST)
         return fail(err, "cannot make %s: %m", room);
-    if (file_publish_once(request_path, write_request, request, err) < 0)
+    if (file_publish_once(request_path, write_request, request, err) < 0 ||
+        (went_badly(&request->step) && file_publish_text(signalled, "", err) < 0))
         return -1;
-    if (!step_spool)
-        return 0;
-    g_autofree char *signalled = g_build_filename(room, SIGNALLED_FILE, NULL);
-    if ((WIFSIGNALED(request->step.wait_status) || (request->step.flags & STEP_END_UNSEEN)) &&
-        file_publish_text(signalled, "", err) < 0)
-        return -1;
-    g_autofree char *name = data_part_name(&request->step);
-    g_autofree char *path = g_build_filename(room, name, NULL);
-    return file_publish_once(path, collect_part, &(struct collection){request, step_spool}, err);
+    return file_publish_once(path, file_write_bytes, part, err);
+}
+
+GBytes *waiting_find(const char *user_spool, const struct request *request)
+{
+    struct error err;
+    g_autofree char *path = part_path(user_spool, request);
+    g_autoptr(FILE) file = file_open_regular(path, &err);
+    g_autoptr(GMappedFile) mapped =
+        file ? g_mapped_file_new_from_fd(fileno(file), FALSE, NULL) : NULL;
+    return mapped ? g_mapped_file_get_bytes(mapped) : NULL;
+}
+
+void waiting_remove(const char *user_spool, const struct request *request)
+{
+    g_autofree char *path = part_path(user_spool, request);
+    unlink(path);
 }
 
 static bool is_too_short(const char *room, const struct request *request,
@@ -97,50 +120,52 @@ static int copy_parts(const char *room, const GPtrArray *names, const struct fol
     return result;
 }
 
-/* Returns 1 if the room's parts are in a report folder, and 0 if there is to be none. */
 static int deliver_room(const char *room, const struct job_ending *ending,
                         struct destination *destination, notify_function *notify, struct error *err)
 {
     struct request request;
     g_autofree char *request_path = g_build_filename(room, REQUEST_FILE, NULL);
     g_autoptr(GPtrArray) names = folder_list(room, PART_GLOB, err);
+    /* A helper that was killed may have left the room empty. */
     if (!names || waiting_read_request(request_path, &request, err) < 0)
-        return -1;
+        return names && names->len == 0 ? 0 : -1;
     if (request.step.flags & STEP_BY_DEFAULT) {
         if (ending->work_dir[0] == '/')
             SET_TEXT(request.work_dir, ending->work_dir);
-        if (is_too_short(room, &request, ending) && !is_kept_by_another_node(&request, ending))
+        destination->is_temporary = ending->discards_reports;
+        destination->is_too_short =
+            is_too_short(room, &request, ending) && !is_kept_by_another_node(&request, ending);
+        if (destination->is_too_short || (destination->is_temporary && !ending->outbox[0]))
             return 0;
     }
     destination->attempt = request.step.attempt;
     destination->umask = request.umask;
     /* A folder that the user has moved or deleted since is not made again. */
-    if (names->len == 0)
-        return folder_find(&destination->folder, &request);
+    if (names->len == 0) {
+        destination->has_folder = folder_find(&destination->folder, &request);
+        return 0;
+    }
     umask(request.umask);
     if (folder_make(&destination->folder, &request, notify, err) < 0)
         return -1;
-    if (copy_parts(room, names, &destination->folder, err) < 0)
-        notify(err->text);
-    return 1;
+    destination->has_folder = true;
+    if (destination->is_temporary)
+        destination->folder.text_copy[0] = '\0';
+    return copy_parts(room, names, &destination->folder, err);
 }
 
-GPtrArray *waiting_deliver(const char *user_spool, const struct job_ending *ending,
-                           notify_function *notify)
+int waiting_deliver(const char *user_spool, const struct job_ending *ending, GArray *destinations,
+                    notify_function *notify, struct error *err)
 {
-    struct error err;
-    GPtrArray *destinations = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) rooms = folder_list(user_spool, ROOM_PREFIX "*", &err);
+    int result = 0;
+    struct error cause;
+    g_autoptr(GPtrArray) rooms = folder_list(user_spool, ROOM_PREFIX "*", err);
     for (guint i = 0; rooms && i < rooms->len; i++) {
         g_autofree char *room = g_build_filename(user_spool, rooms->pdata[i], NULL);
-        struct destination *destination = g_new(struct destination, 1);
-        int result = deliver_room(room, ending, destination, notify, &err);
-        if (result > 0)
-            g_ptr_array_add(destinations, destination);
-        else
-            g_free(destination);
-        if (result < 0)
-            notify(err.text);
+        struct destination destination = {0};
+        if (deliver_room(room, ending, &destination, notify, &cause) < 0)
+            result = fail(err, "%s", cause.text);
+        g_array_append_val(destinations, destination);
     }
-    return destinations;
+    return rooms ? result : -1;
 }

@@ -5,8 +5,11 @@
 
 #include "runner/folder.h"
 
-/* A report folder that has parts of this node's. */
+/* What became of the parts for one report folder. */
 struct destination {
+    bool has_folder;
+    bool is_too_short;
+    bool is_temporary; /* the site wants only the upload */
     struct folder folder;
     uint32_t attempt;
     uint32_t umask;
@@ -14,13 +17,15 @@ struct destination {
 
 int waiting_read_request(const char *path, struct request *request, struct error *err);
 
-/* Notes where a step's part goes. If step_spool is not NULL, the part is made from it and kept. */
-int waiting_add(const char *user_spool, const struct request *request, const char *step_spool,
+/* Keeps a step's part, and notes where it goes. That note stays when the part is removed. */
+int waiting_add(const char *user_spool, const struct request *request, GBytes *part,
                 struct error *err);
+GBytes *waiting_find(const char *user_spool, const struct request *request);
+void waiting_remove(const char *user_spool, const struct request *request);
 
-/* Delivers the parts, but for a profile by default of a job that was short and went well. Returns
- * the struct destination of each folder. */
-GPtrArray *waiting_deliver(const char *user_spool, const struct job_ending *ending,
-                           notify_function *notify);
+/* Delivers the parts, but for a profile by default of a job that was short and went well. Adds a
+ * struct destination for each folder, also if some part cannot be delivered. */
+int waiting_deliver(const char *user_spool, const struct job_ending *ending, GArray *destinations,
+                    notify_function *notify, struct error *err);
 
 #endif

@@ -83,6 +83,9 @@ void client_exit(const struct config *config)
 {
     /* srun's own children pass through here too. */
     if (launcher == getpid())
-        helper_run(&(struct helper_call){"jobprof-helper", NULL, &request, sizeof request,
-                                         config->hook_timeout_seconds, tell_user});
+        helper_run(&(struct helper_call){.program = "jobprof-helper",
+                                         .input = &request,
+                                         .input_size = sizeof request,
+                                         .timeout_ms = config->hook_timeout_seconds * 1000,
+                                         .notify = tell_user});
 }

@@ -16,6 +16,7 @@
 
 #include "common/install.h"
 #include "formats/clock.h"
+#include "spank/daemon.h"
 
 #define NS_PER_MS 1000000
 
@@ -37,13 +38,16 @@ void plugin_locate(const char *wanted, char path[PATH_MAX])
 }
 
 /* Returns 0 or an errno. The helper closes the other descriptors that it inherits. */
-static int spawn(pid_t *helper, char **argv, int input, int output)
+static int spawn(pid_t *helper, char **argv, int input, int output, int log)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    if (log >= 0)
+        posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
+    else
+        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
 
     sigset_t none;
     sigset_t all;
@@ -66,13 +70,15 @@ static int spawn(pid_t *helper, char **argv, int input, int output)
 static int start(pid_t *helper, char *path, const struct helper_call *call)
 {
     int output[2] = {-1, -1};
-    int input = memfd_create("jobprof-request", MFD_CLOEXEC);
+    int input = call->input ? memfd_create("jobprof-request", MFD_CLOEXEC)
+                            : fcntl(call->input_descriptor, F_DUPFD_CLOEXEC, 0);
     int error = 0;
-    if (input < 0 || pwrite(input, call->input, call->input_size, 0) < 0 ||
+    if (input < 0 || (call->input && pwrite(input, call->input, call->input_size, 0) < 0) ||
         pipe2(output, O_CLOEXEC) != 0)
         error = errno;
     else
-        error = spawn(helper, (char *[]){path, (char *)call->argument, NULL}, input, output[1]);
+        error = spawn(helper, (char *[]){path, (char *)call->argument, NULL}, input, output[1],
+                      call->gets_log ? daemon_log_descriptor() : -1);
     if (input >= 0)
         close(input);
     if (output[1] >= 0)
@@ -83,27 +89,44 @@ static int start(pid_t *helper, char *path, const struct helper_call *call)
     return error ? -1 : output[0];
 }
 
-/* Returns false if the time ran out before the helper closed its output. */
-static bool read_output(int descriptor, char *text, size_t size, unsigned seconds)
+static uint64_t now_ms(void)
 {
-    uint64_t deadline_ms = clock_ns(CLOCK_MONOTONIC) / NS_PER_MS + seconds * 1000ULL;
+    return clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
+}
+
+/* A helper's last line is an empty one. */
+static bool has_last_line(const char *text)
+{
+    return *text == '\n' || strstr(text, "\n\n");
+}
+
+/* Returns false if the time ran out before the helper's last line or its end. */
+static bool read_output(int descriptor, char *text, size_t size, uint64_t deadline_ms)
+{
     size_t used = 0;
-    for (uint64_t now_ms; (now_ms = clock_ns(CLOCK_MONOTONIC) / NS_PER_MS) < deadline_ms;) {
+    for (uint64_t ms; !has_last_line(text);) {
         struct pollfd readable = {.fd = descriptor, .events = POLLIN};
-        if (poll(&readable, 1, (int)(deadline_ms - now_ms)) <= 0)
+        if ((ms = now_ms()) >= deadline_ms)
+            return false;
+        if (poll(&readable, 1, (int)(deadline_ms - ms)) <= 0)
             continue;
         ssize_t length = read(descriptor, text + used, size - 1 - used);
         if (length <= 0)
             return used < size - 1;
         used += (size_t)length;
     }
-    return false;
+    return true;
 }
 
-/* Returns false if a signal ended the helper, and leaves the telling of that to the caller. */
-static bool run_once(const struct helper_call *call, struct error *fault)
+enum result {
+    DONE, /* or still at it */
+    FAILED,
+    KILLED
+};
+
+static enum result run_once(const struct helper_call *call, uint64_t deadline_ms,
+                            struct error *fault)
 {
-    struct error err = {""};
     char installed[PATH_MAX];
     char path[PATH_MAX];
     snprintf(installed, sizeof installed, PKGLIBEXECDIR "/%s", call->program);
@@ -111,39 +134,46 @@ static bool run_once(const struct helper_call *call, struct error *fault)
     pid_t helper = 0;
     int output = start(&helper, path, call);
     if (output < 0) {
-        fail(&err, "cannot run %s: %m", path);
-        call->notify(err.text);
-        return true;
+        fail(fault, "cannot run %s: %m", path);
+        return FAILED;
     }
-    char text[4 * sizeof err.text] = "";
-    bool ended = read_output(output, text, sizeof text, call->timeout_seconds);
+    char text[4 * sizeof fault->text] = "";
+    bool ended = read_output(output, text, sizeof text, deadline_ms);
+    bool done = has_last_line(text);
     close(output);
     char *rest = NULL;
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
         call->notify(line);
-
-    int status = 0;
-    if (ended && waitpid(helper, &status, 0) == helper && WIFSIGNALED(status)) {
-        fail(fault, "%s ended with signal %d", path, WTERMSIG(status));
-        return false;
+    if (!ended) {
+        fail(fault, "stopped waiting for the report after %g s; it may come later",
+             call->timeout_ms / 1000.0);
+        return DONE;
     }
-    if (!ended)
-        fail(&err, "stopped waiting for the report after %u s; it may come later",
-             call->timeout_seconds);
-    else if (status != 0 && !text[0])
-        fail(&err, "%s failed with status %d", path, WEXITSTATUS(status));
-    if (err.text[0])
-        call->notify(err.text);
-    return true;
+    /* Once the helper has detached, its first process has exited with 0. */
+    int status = 0;
+    waitpid(helper, &status, 0);
+    if (done)
+        return DONE;
+    if (WIFSIGNALED(status))
+        fail(fault, "%s ended with signal %d", path, WTERMSIG(status));
+    else if (status)
+        fail(fault, "%s failed with status %d", path, WEXITSTATUS(status));
+    else
+        fail(fault, "%s was killed", path);
+    return WIFEXITED(status) && status ? FAILED : KILLED;
 }
 
 /* Slurm may take the helper for one of the job's processes while it is killing those. */
-void helper_run(const struct helper_call *call)
+bool helper_run(const struct helper_call *call)
 {
+    uint64_t deadline_ms = now_ms() + call->timeout_ms;
     struct error fault;
-    for (int tries = 2; tries > 0; tries--) {
-        if (run_once(call, &fault))
-            return;
+    enum result result = KILLED;
+    for (int tries = 3; result == KILLED && tries > 0; tries--) {
+        fault.text[0] = '\0';
+        result = run_once(call, deadline_ms, &fault);
     }
-    call->notify(fault.text);
+    if (fault.text[0])
+        call->notify(fault.text);
+    return result == DONE;
 }

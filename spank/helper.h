@@ -3,6 +3,7 @@
 #define JOBPROF_SPANK_HELPER_H
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "common/error.h"
@@ -10,14 +11,17 @@
 struct helper_call {
     const char *program;
     const char *argument; /* may be NULL */
-    const void *input;
+    const void *input;    /* for its stdin; if this is NULL, the descriptor is that */
     size_t input_size;
-    unsigned timeout_seconds;
+    int input_descriptor;
+    unsigned timeout_ms;
     notify_function *notify; /* gets each line that the helper prints, and any fault of its own */
+    bool gets_log;           /* slurmd's, as its stderr */
 };
 
-/* At the timeout it stops waiting and lets the helper go on, since a slow hook drains the node. */
-void helper_run(const struct helper_call *call);
+/* At the timeout it stops waiting and lets the helper go on, since a slow hook drains the node.
+ * Returns false if the helper has ended without doing its work. */
+bool helper_run(const struct helper_call *call);
 
 /* Where a path that configure chose is now. */
 void plugin_locate(const char *wanted, char path[PATH_MAX]);

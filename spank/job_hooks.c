@@ -1,38 +1,62 @@
 #include "spank/job_hooks.h"
 
+#include <slurm/slurm.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "common/hostlist.h"
 #include "common/modes.h"
 #include "formats/request.h"
 #include "runner/root/spool.h"
+#include "runner/root/trusted.h"
+#include "runner/spool_names.h"
+#include "spank/daemon.h"
 #include "spank/helper.h"
 #include "spank/node.h"
 #include "spank/policy.h"
 
-static uint32_t number_in(const char *variable)
+#define REMOVAL_SECONDS 2
+
+bool job_hooks_need_stand_in(spank_t spank)
 {
-    const char *value = getenv(variable);
+    return spank_remote(spank) && number_item(spank, S_JOB_STEPID) == SLURM_EXTERN_CONT &&
+           daemon_runs_prolog_in_job();
+}
+
+/* The extern step has slurmd's own environment, which is about no job. */
+static const char *job_variable(spank_t spank, const char *name)
+{
+    return spank_remote(spank) ? NULL : getenv(name);
+}
+
+static uint32_t number_in(spank_t spank, const char *name)
+{
+    const char *value = job_variable(spank, name);
     return value ? (uint32_t)strtoul(value, NULL, 10) : 0;
 }
 
-/* The components of a heterogeneous job share their leader's report. */
+/* The components of a heterogeneous job share their leader's report. 0 for any other job. */
+static uint32_t leader_id(spank_t spank)
+{
+    return number_in(spank, "SLURM_HET_JOB_ID");
+}
+
 static uint32_t report_job_id(spank_t spank)
 {
-    uint32_t job_id = number_in("SLURM_HET_JOB_ID");
-    if (!job_id)
-        spank_get_item(spank, S_JOB_ID, &job_id);
-    return job_id;
+    return leader_id(spank) ? leader_id(spank) : number_item(spank, S_JOB_ID);
 }
 
 void job_prolog(spank_t spank, const struct config *config)
 {
-    struct prolog_facts facts = {.attempt = number_in("SLURM_JOB_RESTART_COUNT"),
-                                 .leader_id = number_in("SLURM_HET_JOB_ID")};
+    struct prolog_facts facts = {.attempt = number_in(spank, "SLURM_JOB_RESTART_COUNT"),
+                                 .leader_id = leader_id(spank),
+                                 .is_stand_in = (uint32_t)spank_remote(spank)};
     /* Most jobs at a site without a default then need no spool at all. */
     if (!config->enabled || !(config->default_modes || facts.attempt || facts.leader_id))
         return;
-    struct job_owner owner = {getenv("SLURM_JOB_USER"), getenv("SLURM_JOB_ACCOUNT"),
-                              getenv("SLURM_JOB_PARTITION")};
+    struct job_owner owner = {job_variable(spank, "SLURM_JOB_USER"),
+                              job_variable(spank, "SLURM_JOB_ACCOUNT"),
+                              job_variable(spank, "SLURM_JOB_PARTITION")};
     facts.default_modes = policy_default_modes(config, report_job_id(spank), &owner);
     struct error err;
     char job_spool[PATH_MAX];
@@ -41,31 +65,51 @@ void job_prolog(spank_t spank, const struct config *config)
         tell_admin(err.text);
 }
 
-static bool is_zero(const char *variable)
+static bool note_if_first(void *context, const char *name)
 {
-    const char *value = getenv(variable);
-    return value && strcmp(value, "0") == 0;
+    struct job_ending *ending = context;
+    ending->is_first_node = strcmp(name, ending->node) == 0;
+    return false;
 }
 
-static void start_finisher(spank_t spank, const struct config *config, const char *job_spool)
+static void describe_nodes(spank_t spank, struct job_ending *ending)
 {
-    const char *nodes = getenv("SLURM_NODELIST");
+    const char *nodes = job_variable(spank, "SLURM_NODELIST");
+    SET_TEXT(ending->node, node_name());
+    if (!nodes) {
+        ending->has_other_nodes = number_item(spank, S_JOB_NNODES) != 1;
+        ending->is_first_node = number_item(spank, S_JOB_NODEID) == 0;
+        return;
+    }
+    ending->has_other_nodes = strpbrk(nodes, ",[") || leader_id(spank);
+    if (ending->job_id == number_item(spank, S_JOB_ID))
+        hostlist_walk(nodes, note_if_first, ending);
+}
+
+static bool start_finisher(spank_t spank, const struct config *config, const char *job_spool)
+{
+    const char *exit_code = job_variable(spank, "SLURM_JOB_EXIT_CODE");
     struct job_ending ending = {
         .format = REQUEST_FORMAT,
         .job_id = report_job_id(spank),
-        .has_other_nodes = !nodes || strpbrk(nodes, ",[") || number_in("SLURM_HET_JOB_ID"),
         .min_seconds = config->min_seconds,
-        .exited_zero = is_zero("SLURM_JOB_EXIT_CODE"),
+        .exited_zero = !exit_code || strcmp(exit_code, "0") == 0,
+        .discards_reports = !config->keep_reports,
     };
-    SET_TEXT(ending.work_dir, getenv("SLURM_JOB_WORK_DIR"));
+    describe_nodes(spank, &ending);
+    SET_TEXT(ending.work_dir, job_variable(spank, "SLURM_JOB_WORK_DIR"));
     SET_TEXT(ending.slurm_conf, getenv("SLURM_CONF"));
-    helper_run(&(struct helper_call){
+    SET_TEXT(ending.cluster, daemon_cluster_name());
+    if (config->server_url[0])
+        below(ending.outbox, config->outbox_dir, ending.node);
+    return helper_run(&(struct helper_call){
         .program = "jobprof-finisher",
         .argument = job_spool,
         .input = &ending,
         .input_size = sizeof ending,
-        .timeout_seconds = config->hook_timeout_seconds,
+        .timeout_ms = daemon_hook_milliseconds(config),
         .notify = tell_admin,
+        .gets_log = true,
     });
 }
 
@@ -74,11 +118,11 @@ void job_epilog(spank_t spank, const struct config *config)
 {
     struct error err;
     char job_spool[PATH_MAX];
-    int found = node_job_spool(spank, config, job_spool, &err);
-    if (found == 0)
-        found = spool_retire(job_spool, &err);
-    if (found < 0)
+    char identity[PATH_MAX];
+    if (node_job_spool(spank, config, job_spool, &err) < 0 || access(job_spool, F_OK) != 0)
+        return;
+    bool was_profiled = access(below(identity, job_spool, SPOOL_IDENTITY), F_OK) == 0;
+    if (!(was_profiled && start_finisher(spank, config, job_spool)) &&
+        spool_remove(job_spool, REMOVAL_SECONDS, &err) < 0)
         tell_admin(err.text);
-    else if (found && spool_remove(job_spool) < 0)
-        start_finisher(spank, config, job_spool);
 }

@@ -9,6 +9,13 @@ const char *node_name(void)
     return getenv("SLURMD_NODENAME");
 }
 
+uint32_t number_item(spank_t spank, spank_item_t item)
+{
+    uint32_t value = 0;
+    spank_get_item(spank, item, &value);
+    return value;
+}
+
 int node_job_spool(spank_t spank, const struct config *config, char job_spool[PATH_MAX],
                    struct error *err)
 {

@@ -3,11 +3,15 @@
 #define JOBPROF_SPANK_NODE_H
 
 #include <slurm/spank.h>
+#include <stdint.h>
 
 #include "common/config.h"
 
 /* From the daemon's environment, not the job's. May be NULL. */
 const char *node_name(void);
+
+/* An item of 32 bits, or 0. */
+uint32_t number_item(spank_t spank, spank_item_t item);
 
 int node_job_spool(spank_t spank, const struct config *config, char job_spool[PATH_MAX],
                    struct error *err);

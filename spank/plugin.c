@@ -7,6 +7,7 @@
 #include "spank/job_hooks.h"
 #include "spank/options.h"
 #include "spank/step.h"
+#include "spank/tasks.h"
 
 SPANK_PLUGIN(jobprof, 1)
 
@@ -44,6 +45,8 @@ int slurm_spank_init_post_opt(spank_t spank, int ac, char **argv)
 {
     if (is_client())
         client_submit(read_config(ac, argv, NULL));
+    else if (job_hooks_need_stand_in(spank))
+        job_prolog(spank, read_config(ac, argv, NULL));
     else if (spank_remote(spank))
         step_begin(spank, read_config(ac, argv, tell_admin));
     return ESPANK_SUCCESS;
@@ -66,6 +69,23 @@ int slurm_spank_user_init(spank_t spank, int ac, char **argv)
     return ESPANK_SUCCESS;
 }
 
+int slurm_spank_task_init_privileged(spank_t spank, int ac, char **argv)
+{
+    (void)spank;
+    (void)ac;
+    (void)argv;
+    tasks_show_spool();
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_post_fork(spank_t spank, int ac, char **argv)
+{
+    (void)ac;
+    (void)argv;
+    step_add_task(spank);
+    return ESPANK_SUCCESS;
+}
+
 int slurm_spank_task_init(spank_t spank, int ac, char **argv)
 {
     (void)ac;
@@ -84,11 +104,10 @@ int slurm_spank_task_exit(spank_t spank, int ac, char **argv)
 
 int slurm_spank_exit(spank_t spank, int ac, char **argv)
 {
-    (void)spank;
-    (void)ac;
-    (void)argv;
     if (spank_context() == S_CTX_LOCAL)
         client_exit(&config);
+    else if (job_hooks_need_stand_in(spank))
+        job_epilog(spank, read_config(ac, argv, NULL));
     return ESPANK_SUCCESS;
 }
 

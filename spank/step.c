@@ -13,23 +13,24 @@
 #include "common/status.h"
 #include "runner/prepare.h"
 #include "runner/root/spool.h"
+#include "runner/root/trusted.h"
 #include "runner/spool_names.h"
-#include "runner/usage.h"
+#include "spank/daemon.h"
 #include "spank/helper.h"
 #include "spank/job.h"
 #include "spank/node.h"
 #include "spank/options.h"
 #include "spank/policy.h"
 #include "spank/step_facts.h"
+#include "spank/tasks.h"
 
 /* A slurmstepd serves one step. */
 static struct {
     uint32_t id;
     bool profiled;
-    bool has_prolog;
+    bool knows_attempt;
     uint32_t tasks_left;
     struct error problem; /* why a profile that was asked for is not made */
-    struct usage usage;
     struct request request;
     char job_spool[PATH_MAX];
 } step;
@@ -63,7 +64,7 @@ static unsigned site_default(const struct config *config, const struct prolog_fa
     struct error err;
     fail(&err,
          "job %s gets no default profile, because jobprof's prolog has left nothing for it. "
-         "If that is so for new jobs too, restart slurmd, and turn off PrologFlags=RunInJob",
+         "If that is so for new jobs too, restart slurmd",
          step.request.step.job_id);
     tell_admin(err.text);
     return MODE_NONE;
@@ -74,12 +75,15 @@ static int read_options(spank_t spank, const struct config *config, struct error
     struct options options = options_on_node(job_environment(spank));
     struct part_step *facts = &step.request.step;
     struct prolog_facts prolog;
-    step.has_prolog = node_job_spool(spank, config, step.job_spool, err) == 0 &&
+    bool has_prolog = node_job_spool(spank, config, step.job_spool, err) == 0 &&
                       spool_load_prolog(step.job_spool, &prolog) == 0;
-    if (step.has_prolog)
+    step.knows_attempt = has_prolog && !prolog.is_stand_in;
+    if (has_prolog && prolog.is_stand_in)
+        step_facts_guess_prolog(spank, config, &prolog);
+    if (has_prolog)
         step_facts_add_prolog(spank, &prolog, facts);
     if (!options.modes) {
-        facts->modes = site_default(config, step.has_prolog ? &prolog : NULL);
+        facts->modes = site_default(config, has_prolog ? &prolog : NULL);
         facts->flags |= STEP_BY_DEFAULT;
     } else if (policy_read_modes(config, options.modes, &facts->modes, err) < 0) {
         return fail(err, "--profile-mpi: %s", err->text);
@@ -114,10 +118,12 @@ static int make_spool(spank_t spank, const struct config *config, struct error *
             ESPANK_SUCCESS)
         return fail(err, "Slurm has not given the job's user");
     if (node_job_spool(spank, config, step.job_spool, err) < 0 ||
-        spool_create(step.job_spool, &identity, err) < 0) {
+        spool_create(step.job_spool, &identity, config->spool_max_mib, err) < 0) {
         tell_admin(err->text);
         return -1;
     }
+    /* Held until slurmstepd exits. */
+    spool_lock(step.job_spool, false);
     return 0;
 }
 
@@ -128,7 +134,7 @@ void step_begin(spank_t spank, const struct config *config)
         return;
     struct error err;
     step_facts_read(spank, &step.request);
-    spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &step.tasks_left);
+    step.tasks_left = step.request.tasks.count;
     int result = read_options(spank, config, &err);
     if (result == 0 && step.request.step.modes == MODE_NONE)
         return;
@@ -137,8 +143,13 @@ void step_begin(spank_t spank, const struct config *config)
         return;
     }
     step.profiled = true;
-    step.usage = usage_begin();
-    step.request.step.start_unix_ns = step.usage.unix_ns;
+    tasks_begin(step.job_spool, &step.request, daemon_hook_milliseconds(config));
+}
+
+void step_add_task(spank_t spank)
+{
+    if (step.profiled)
+        tasks_add(spank, &step.request);
 }
 
 void step_enter_directory(void)
@@ -157,7 +168,7 @@ void step_enter_directory(void)
 static void settle_attempt(spank_t spank)
 {
     const char *restarts = variable_in(job_environment(spank), "SLURM_RESTART_COUNT");
-    if (!step.has_prolog && restarts)
+    if (!step.knows_attempt && restarts)
         step.request.step.attempt = (uint32_t)strtoul(restarts, NULL, 10);
 }
 
@@ -178,6 +189,14 @@ static void leave_request(const char *spool)
     close(file);
 }
 
+/* For `jobprof top`, which cannot know the settings on the plugstack line. */
+static void tell_spool_if_asked(spank_t spank)
+{
+    char path[PATH_MAX];
+    if (step.job_spool[0] && variable_in(job_environment(spank), USER_SPOOL_VARIABLE))
+        set_job_variable(spank, USER_SPOOL_VARIABLE, below(path, step.job_spool, SPOOL_USER));
+}
+
 void step_prepare_task(spank_t spank, const struct config *config)
 {
     const struct part_step *facts = &step.request.step;
@@ -190,6 +209,7 @@ void step_prepare_task(spank_t spank, const struct config *config)
         set_job_variable(spank, WORK_DIR_VARIABLE, step.request.work_dir);
     }
     if (!step.profiled) {
+        tell_spool_if_asked(spank);
         prepare_plain(&environment);
         return;
     }
@@ -207,6 +227,7 @@ void step_prepare_task(spank_t spank, const struct config *config)
     if (prepare_profiled(&environment, &injection, &err) < 0 && task == 0 && was_asked_for())
         tell_user(err.text);
     settle_attempt(spank);
+    tasks_note_binding(spank);
     if (task == 0)
         leave_request(spool);
 }
@@ -222,8 +243,11 @@ void step_task_exited(spank_t spank, const struct config *config)
     if (--step.tasks_left > 0)
         return;
     settle_attempt(spank);
-    usage_end(&step.usage, facts);
-    helper_run(&(struct helper_call){"jobprof-helper", step.job_spool, &step.request,
-                                     sizeof step.request, config->hook_timeout_seconds,
-                                     was_asked_for() ? tell_user : tell_admin});
+    tasks_end(&step.request);
+    helper_run(&(struct helper_call){.program = "jobprof-helper",
+                                     .argument = step.job_spool,
+                                     .input = &step.request,
+                                     .input_size = sizeof step.request,
+                                     .timeout_ms = daemon_hook_milliseconds(config),
+                                     .notify = was_asked_for() ? tell_user : tell_admin});
 }

@@ -12,6 +12,9 @@ void step_begin(spank_t spank, const struct config *config);
 /* With the user's effective id, in the step's directory. */
 void step_enter_directory(void);
 
+/* As root, for each task that has been forked. */
+void step_add_task(spank_t spank);
+
 /* As the user, in each task before it executes its command. */
 void step_prepare_task(spank_t spank, const struct config *config);
 

@@ -1,21 +1,17 @@
 #include "spank/step_facts.h"
 
+#include <pwd.h>
 #include <slurm/slurm.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/app.h"
 #include "runner/prepare.h"
 #include "spank/job.h"
 #include "spank/node.h"
+#include "spank/policy.h"
 
 #define USUAL_UMASK 022
-
-static uint32_t number_item(spank_t spank, spank_item_t item)
-{
-    uint32_t value = 0;
-    spank_get_item(spank, item, &value);
-    return value;
-}
 
 static void read_ids(spank_t spank, struct part_step *step)
 {
@@ -38,6 +34,39 @@ static void read_place(spank_t spank, struct part_step *step)
     bool is_script = step->flags & STEP_IS_SCRIPT;
     step->node_count = is_script ? 1 : number_item(spank, S_JOB_NNODES);
     step->node_index = is_script ? 0 : number_item(spank, S_JOB_NODEID);
+}
+
+/* Slurm gives a job that has asked for no memory a limit of 0. */
+static uint64_t memory_item(spank_t spank, spank_item_t item)
+{
+    uint64_t mib = 0;
+    spank_get_item(spank, item, &mib);
+    return mib <= UINT32_MAX ? mib << 20 : 0;
+}
+
+static void read_tasks(spank_t spank, char **environment, struct task_facts *tasks)
+{
+    tasks->count = number_item(spank, S_JOB_LOCAL_TASK_COUNT);
+    tasks->job_id = number_item(spank, S_JOB_ID);
+    tasks->memory_limit_bytes = memory_item(spank, S_STEP_ALLOC_MEM);
+    tasks->job_memory_limit_bytes = memory_item(spank, S_JOB_ALLOC_MEM);
+    SET_TEXT(tasks->app, variable_in(environment, APP_VARIABLE));
+}
+
+/* Half a list would name nodes that do not exist. */
+static void read_list(char *field, size_t size, char **environment, const char *name)
+{
+    const char *list = variable_in(environment, name);
+    request_set_text(field, size, list && strlen(list) < size ? list : NULL);
+}
+
+static void read_allocation(char **environment, struct request *request)
+{
+    struct part_allocation *lists = &request->allocation;
+    read_list(lists->job_nodes, sizeof lists->job_nodes, environment, "SLURM_JOB_NODELIST");
+    read_list(lists->job_cpus, sizeof lists->job_cpus, environment, "SLURM_JOB_CPUS_PER_NODE");
+    if (request->step.node_count > 1)
+        read_list(lists->step_nodes, sizeof lists->step_nodes, environment, "SLURM_STEP_NODELIST");
 }
 
 void step_facts_read(spank_t spank, struct request *request)
@@ -71,6 +100,29 @@ void step_facts_read(spank_t spank, struct request *request)
     }
     read_ids(spank, step);
     read_place(spank, step);
+    read_tasks(spank, environment, &request->tasks);
+    read_allocation(environment, request);
+}
+
+/* A user who changes these variables can only opt in or out, and only of their own job. */
+void step_facts_guess_prolog(spank_t spank, const struct config *config,
+                             struct prolog_facts *prolog)
+{
+    char **environment = NULL;
+    spank_get_item(spank, S_JOB_ENV, &environment);
+    const char *leader = variable_in(environment, "SLURM_JOB_ID_HET_GROUP_0");
+    const char *restarts = variable_in(environment, "SLURM_RESTART_COUNT");
+    prolog->leader_id = leader ? (uint32_t)strtoul(leader, NULL, 10) : 0;
+    prolog->attempt = restarts ? (uint32_t)strtoul(restarts, NULL, 10) : 0;
+    char text[4096];
+    struct passwd entry;
+    struct passwd *user = NULL;
+    getpwuid_r(number_item(spank, S_JOB_UID), &entry, text, sizeof text, &user);
+    struct job_owner owner = {user ? user->pw_name : NULL,
+                              variable_in(environment, "SLURM_JOB_ACCOUNT"),
+                              variable_in(environment, "SLURM_JOB_PARTITION")};
+    uint32_t job_id = prolog->leader_id ? prolog->leader_id : number_item(spank, S_JOB_ID);
+    prolog->default_modes = policy_default_modes(config, job_id, &owner);
 }
 
 void step_facts_add_prolog(spank_t spank, const struct prolog_facts *prolog, struct part_step *step)

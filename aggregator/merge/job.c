@@ -1,15 +1,19 @@
 #include "aggregator/merge/job.h"
 
+#include <stdio.h>
+
 #include "aggregator/merge/runs.h"
 #include "common/status.h"
 #include "formats/part_reader.h"
 
 #define MAX_GAPS_PER_STEP 20
+#define MAX_LIBRARIES_PER_STEP 200
 
 struct merge {
     struct job *job;
     GHashTable *steps; /* by attempt and name */
     GHashTable *runs;  /* by key */
+    GHashTable *lists; /* of the job's nodes, that have been walked */
     struct part_step node;
     struct step *step;
     struct run *run;
@@ -19,6 +23,8 @@ static void free_step(void *data)
 {
     struct step *step = data;
     g_array_unref(step->node_indices);
+    g_array_unref(step->nodes);
+    g_array_unref(step->libraries);
     g_array_unref(step->gaps);
     if (step->arguments)
         g_ptr_array_unref(step->arguments);
@@ -35,6 +41,9 @@ static struct step *find_step(struct merge *merge, const struct part_step *facts
     step->facts = *facts;
     step->start_unix_ns = facts->start_unix_ns;
     step->node_indices = g_array_new(FALSE, FALSE, sizeof(int));
+    step->nodes = g_array_new(FALSE, FALSE, sizeof(struct node_use));
+    step->node_list = "";
+    step->libraries = g_array_new(FALSE, FALSE, sizeof(struct part_library));
     step->gaps = g_array_new(FALSE, FALSE, sizeof(struct part_gap));
     g_ptr_array_add(merge->job->steps, step);
     g_hash_table_insert(merge->steps, g_steal_pointer(&name), step);
@@ -50,14 +59,49 @@ static void visit_step(void *context, const struct part_step *facts)
     step->start_unix_ns = MIN(step->start_unix_ns, facts->start_unix_ns);
     step->end_unix_ns = MAX(step->end_unix_ns, facts->start_unix_ns + facts->elapsed_ns);
     step->elapsed_ns = MAX(step->elapsed_ns, facts->elapsed_ns);
-    /* A task that was killed has not waited for its children, whose time is then lost. */
-    step->cpu_ns =
-        add_measured(step->cpu_ns, WIFSIGNALED(facts->wait_status) ? NOT_MEASURED : facts->cpu_ns);
+    struct node_use use = node_use_of_step(facts, merge->job->texts);
+    g_array_append_val(step->nodes, use);
     step->cpus += facts->cpus;
     g_array_append_val(step->node_indices, facts->node_index);
     merge->job->node_parts++;
     merge->node = *facts;
     merge->step = step;
+}
+
+static struct node_use *current_use(const struct merge *merge)
+{
+    GArray *nodes = merge->step->nodes;
+    return &g_array_index(nodes, struct node_use, nodes->len - 1);
+}
+
+static void visit_resources(void *context, const struct part_resources *resources)
+{
+    struct merge *merge = context;
+    node_use_take(current_use(merge), resources, merge->job->texts);
+    if (!merge->step->app[0] || (merge->node.node_index == 0 && merge->node.component == 0))
+        memcpy(merge->step->app, resources->app, sizeof resources->app);
+}
+
+static void visit_allocation(void *context, const struct part_allocation *allocation)
+{
+    struct merge *merge = context;
+    GStringChunk *texts = merge->job->texts;
+    merge->step->node_list = g_string_chunk_insert_const(texts, allocation->step_nodes);
+    if (g_hash_table_add(merge->lists, g_string_chunk_insert_const(texts, allocation->job_nodes)))
+        nodes_add_allocated(merge->job->allocated, allocation->job_nodes, allocation->job_cpus);
+}
+
+static void visit_library(void *context, const struct part_library *library)
+{
+    GArray *libraries = ((struct merge *)context)->step->libraries;
+    for (guint i = 0; i < libraries->len; i++) {
+        const struct part_library *known = &g_array_index(libraries, struct part_library, i);
+        if (g_str_equal(known->name, library->name) &&
+            g_str_equal(known->program, library->program))
+            return;
+    }
+    if (libraries->len < MAX_LIBRARIES_PER_STEP)
+        g_array_append_vals(libraries, library, 1);
 }
 
 static void visit_gap(void *context, const struct part_gap *gap)
@@ -81,8 +125,9 @@ static void visit_rank(void *context, const struct part_rank *rank)
         g_ptr_array_add(merge->job->runs, merge->run);
         g_hash_table_insert(merge->runs, merge->run->key, merge->run);
     }
+    /* Unless the part's resources, which come later, know better. */
     if (rank->cpu_ns == NOT_MEASURED)
-        merge->step->cpu_ns = NOT_MEASURED;
+        current_use(merge)->cpu_ns = NOT_MEASURED;
     run_add_rank(merge->run, merge->step, &merge->node, rank);
 }
 
@@ -115,22 +160,26 @@ static void visit_job(void *context, const struct part_job *ending)
 }
 
 /* Merges job->parts afresh. Returns false if some proved unreadable, and takes those out. */
-static bool merge_parts(struct job *job)
+static bool merge_parts(struct job *job, uint32_t attempt)
 {
     static const struct part_visitor visitor = {
-        visit_step, visit_gap, visit_rank, visit_function, visit_pair, visit_arguments, visit_job};
+        visit_step,      visit_gap, visit_rank,      visit_function,   visit_pair,
+        visit_arguments, visit_job, visit_resources, visit_allocation, visit_library};
     job->node_parts = 0;
     job->ending = (struct part_job){0};
-    g_autoptr(GHashTable) seen = parts_seen_create();
+    g_autoptr(GHashTable) names = parts_seen_create();
+    struct part_choice choice = {names, attempt};
+    g_autoptr(GHashTable) lists = g_hash_table_new(NULL, NULL);
+    g_hash_table_remove_all(job->allocated);
     g_ptr_array_set_size(job->runs, 0);
     g_ptr_array_set_size(job->steps, 0);
     g_autoptr(GHashTable) steps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) runs = g_hash_table_new(g_str_hash, g_str_equal);
-    struct merge merge = {.job = job, .steps = steps, .runs = runs};
+    struct merge merge = {.job = job, .steps = steps, .runs = runs, .lists = lists};
     guint earlier_problems = job->problems->len;
     for (guint i = 0; i < job->parts->len;) {
         struct error err;
-        if (part_read(job->parts->pdata[i], seen, &visitor, &merge, &err) == 0) {
+        if (part_read(job->parts->pdata[i], &choice, &visitor, &merge, &err) == 0) {
             i++;
         } else {
             g_ptr_array_add(job->problems, g_strdup(err.text));
@@ -147,17 +196,19 @@ static int compare_steps(const void *first, const void *second)
     return COMPARE(one->start_unix_ns, other->start_unix_ns);
 }
 
-struct job *job_merge(const GPtrArray *part_paths, struct error *err)
+struct job *job_merge(const GPtrArray *part_paths, uint32_t attempt, struct error *err)
 {
     struct job *job = g_new0(struct job, 1);
     job->steps = g_ptr_array_new_with_free_func(free_step);
     job->runs = g_ptr_array_new_with_free_func(run_free);
     job->parts = g_ptr_array_new_with_free_func(g_free);
     job->problems = g_ptr_array_new_with_free_func(g_free);
+    job->allocated = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    job->texts = g_string_chunk_new(BUFSIZ);
     for (guint i = 0; i < part_paths->len; i++)
         g_ptr_array_add(job->parts, g_strdup(part_paths->pdata[i]));
     /* Some of a damaged part has been counted by the time its damage shows. */
-    while (!merge_parts(job))
+    while (!merge_parts(job, attempt))
         continue;
     if (job->steps->len == 0) {
         fail(err, "%s", job->problems->len ? (char *)job->problems->pdata[0] : "it has no parts");
@@ -165,6 +216,10 @@ struct job *job_merge(const GPtrArray *part_paths, struct error *err)
         return NULL;
     }
     g_ptr_array_sort(job->steps, compare_steps);
+    for (guint i = 0; i < job->steps->len; i++) {
+        struct step *step = job->steps->pdata[i];
+        step->cpu_ns = nodes_total(step->nodes).cpu_ns;
+    }
     const struct step *last = job->steps->pdata[job->steps->len - 1];
     if (job->ending.attempt < last->facts.attempt)
         job->ending = (struct part_job){0};
@@ -178,5 +233,7 @@ void job_free(struct job *job)
     g_ptr_array_unref(job->steps);
     g_ptr_array_unref(job->parts);
     g_ptr_array_unref(job->problems);
+    g_hash_table_unref(job->allocated);
+    g_string_chunk_free(job->texts);
     g_free(job);
 }

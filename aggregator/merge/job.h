@@ -1,10 +1,12 @@
-/* A job's parts, merged. Memory grows with runs, steps and nodes, and by 4 bytes a rank. */
+/* A job's parts, merged. Memory grows with the parts, and by some bytes a rank. */
 #ifndef JOBPROF_AGGREGATOR_MERGE_JOB_H
 #define JOBPROF_AGGREGATOR_MERGE_JOB_H
 
 #include <glib.h>
 #include <stdbool.h>
 
+#include "aggregator/merge/nodes.h"
+#include "common/compare.h"
 #include "common/error.h"
 #include "formats/part.h"
 
@@ -19,10 +21,14 @@ struct step {
     uint64_t elapsed_ns;
     uint64_t cpu_ns; /* or NOT_MEASURED */
     uint64_t cpus;
-    GArray *node_indices; /* int: those that delivered */
-    GArray *gaps;         /* struct part_gap, each once */
-    GPtrArray *arguments; /* its command line, or NULL */
-    unsigned runs;        /* that have ranks in it */
+    GArray *node_indices;        /* int: those that delivered */
+    GArray *nodes;               /* struct node_use, for the same */
+    const char *node_list;       /* all of them, in Slurm's short form; may be empty */
+    char app[PROGRAM_NAME_SIZE]; /* may be empty */
+    GArray *libraries;           /* struct part_library, each once */
+    GArray *gaps;                /* struct part_gap, each once */
+    GPtrArray *arguments;        /* its command line, or NULL */
+    unsigned runs;               /* that have ranks in it */
 };
 
 static inline bool step_has_all_nodes(const struct step *step)
@@ -37,12 +43,22 @@ struct last_call {
     struct awaited awaited; /* its flags are 0 unless it is the same for all */
 };
 
+/* An unfinished rank that had nothing under way but a call whose peers are on record. */
+struct blocked_rank {
+    int rank;
+    struct awaited awaited;
+    const char *function; /* the same pointer for the same name */
+    uint64_t entered_unix_ns;
+    uint64_t running_unix_ns;
+};
+
 struct run {
     char *key; /* NULL without MPI */
     char *id;
     GPtrArray *steps;
     GHashTable *node_cpus; /* by the node's name */
     char program[PROGRAM_NAME_SIZE];
+    char app[PROGRAM_NAME_SIZE];
     int program_rank; /* the lowest rank, which names the program */
     char library[LIBRARY_NAME_SIZE];
     int world_size;
@@ -50,6 +66,7 @@ struct run {
 
     GArray *ranks;          /* int: one for each record */
     GHashTable *last_calls; /* struct last_call, by function or "" */
+    GArray *blocked;        /* struct blocked_rank */
     GHashTable *functions;  /* struct part_function, by name */
     uint64_t start_unix_ns;
     uint64_t end_unix_ns;
@@ -67,17 +84,27 @@ struct run {
     GArray *heaviest_pairs; /* struct part_pair, the heaviest first */
 };
 
+/* The step whose figures are the run's, if the run is all that it did. */
+static inline const struct step *run_own_step(const struct run *run)
+{
+    const struct step *step = run->steps->pdata[0];
+    bool alone = run->steps->len == 1 && step->runs == 1 && !(step->facts.flags & STEP_IS_SCRIPT);
+    return alone || !run->key ? step : NULL;
+}
+
 struct job {
-    GPtrArray *steps;       /* in order of start */
-    GPtrArray *runs;        /* in order of start */
-    GPtrArray *parts;       /* the paths of the files that were merged */
-    GPtrArray *problems;    /* why each of the others was not */
+    GPtrArray *steps;      /* in order of start */
+    GPtrArray *runs;       /* in order of start */
+    GPtrArray *parts;      /* the paths of the files that were merged */
+    GPtrArray *problems;   /* why each of the others was not */
+    GHashTable *allocated; /* the CPUs on each of the job's nodes, or 0, by name */
+    GStringChunk *texts;
     unsigned node_parts;    /* how many parts those files held */
     struct part_job ending; /* of the last attempt; all zeros if that has not been told */
 };
 
 /* Fails only if no part can be read. */
-struct job *job_merge(const GPtrArray *part_paths, struct error *err);
+struct job *job_merge(const GPtrArray *part_paths, uint32_t attempt, struct error *err);
 void job_free(struct job *job);
 
 #endif

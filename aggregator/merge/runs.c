@@ -15,6 +15,7 @@ struct run *run_create(const char *key)
     run->node_cpus = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     run->ranks = g_array_new(FALSE, FALSE, sizeof(int));
     run->last_calls = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_last_call);
+    run->blocked = g_array_new(FALSE, FALSE, sizeof(struct blocked_rank));
     run->functions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     run->heaviest_pairs = g_array_new(FALSE, FALSE, sizeof(struct part_pair));
     run->start_unix_ns = UINT64_MAX;
@@ -31,6 +32,7 @@ void run_free(void *data)
     g_hash_table_unref(run->node_cpus);
     g_array_unref(run->ranks);
     g_hash_table_unref(run->last_calls);
+    g_array_unref(run->blocked);
     g_hash_table_unref(run->functions);
     g_array_unref(run->heaviest_pairs);
     g_free(run);
@@ -47,6 +49,19 @@ static void add_place(struct run *run, struct step *step, const struct part_step
                             GUINT_TO_POINTER(MAX(node->cpus, 1)));
 }
 
+static void add_if_blocked(struct run *run, const struct part_rank *rank)
+{
+    void *function = NULL;
+    g_hash_table_lookup_extended(run->last_calls, rank->last_call, &function, NULL);
+    struct blocked_rank blocked = {rank->rank, rank->awaited, function, rank->last_call_unix_ns,
+                                   rank->running_unix_ns};
+    if (g_str_equal(rank->last_call, "MPI_Finalize"))
+        blocked.awaited.flags = AWAITS_ALL | AWAITS_IN_WORLD;
+    if ((rank->flags & RANK_HAS_NOTHING_UNDER_WAY) && blocked.awaited.flags &&
+        blocked.entered_unix_ns)
+        g_array_append_val(run->blocked, blocked);
+}
+
 static void add_last_call(struct run *run, const struct part_rank *rank)
 {
     struct last_call *call = g_hash_table_lookup(run->last_calls, rank->last_call);
@@ -60,6 +75,7 @@ static void add_last_call(struct run *run, const struct part_rank *rank)
     call->longest_ns = MAX(call->longest_ns, rank->last_call_ns);
     if (memcmp(&call->awaited, &rank->awaited, sizeof call->awaited) != 0)
         call->awaited.flags = 0;
+    add_if_blocked(run, rank);
 }
 
 static void add_times(struct run *run, const struct part_rank *rank)
@@ -86,6 +102,7 @@ void run_add_rank(struct run *run, struct step *step, const struct part_step *no
     if (rank->rank < run->program_rank) {
         run->program_rank = rank->rank;
         memcpy(run->program, rank->program, sizeof run->program);
+        memcpy(run->app, rank->app, sizeof run->app);
         memcpy(run->library, rank->library, sizeof run->library);
     }
     run->world_size = MAX(run->world_size, rank->world_size);
@@ -167,6 +184,7 @@ static void add_runs_without_mpi(struct job *job)
         struct run *run = run_create(NULL);
         g_ptr_array_add(run->steps, step);
         memcpy(run->program, step->facts.command, sizeof run->program);
+        memcpy(run->app, step->app, sizeof run->app);
         run->start_unix_ns = step->start_unix_ns;
         g_ptr_array_add(job->runs, run);
     }

@@ -17,11 +17,4 @@ void run_add_pair(struct run *run, const struct part_pair *pair);
 /* Once all parts are read: adds the runs without MPI, and orders and names all of them. */
 void runs_finish(struct job *job);
 
-static inline uint64_t add_measured(uint64_t sum, uint64_t more)
-{
-    return sum == NOT_MEASURED || more == NOT_MEASURED ? NOT_MEASURED : sum + more;
-}
-
-#define COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
-
 #endif

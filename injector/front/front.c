@@ -8,23 +8,33 @@
 #include "injector/elf/object.h"
 #include "injector/front/attach.h"
 #include "injector/front/containers.h"
+#include "injector/front/libraries.h"
 
 struct scan {
-    bool begun;
+    unsigned position;      /* in the loader's list */
     struct object attached; /* an MPI whose calls already go through a back end */
     struct object fresh;    /* the first one whose calls do not */
 };
 
 static unsigned long long loads_seen;
+static unsigned long long unloads_seen;
+static unsigned objects_noted;
 
 static int scan_object(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
     struct scan *scan = data;
-    if (!scan->begun && info->dlpi_adds == loads_seen)
+    if (scan->position++ == 0 && info->dlpi_adds == loads_seen)
         return 1;
-    scan->begun = true;
     loads_seen = info->dlpi_adds;
+    /* New objects join the list at its end. */
+    if (info->dlpi_subs != unloads_seen)
+        objects_noted = 0;
+    unloads_seen = info->dlpi_subs;
+    if (scan->position > objects_noted) {
+        objects_noted = scan->position;
+        note_library(object_file_name(info));
+    }
 
     struct object object;
     if (!strstr(object_file_name(info), "mpi") || !object_read(&object, info))

@@ -32,6 +32,8 @@ class Wrapper:
 
     def before(self) -> List[str]:
         lines = [self.rule.get("before", "")]
+        if "gathers" in self.flags and "request" not in self.names:
+            lines += ["call_awaits_all(call, function, comm);"]
         if "watches" in self.rule:
             lines += ["struct watch watch;",
                       f"watch_begin(&watch, thread, {self.rule['watches']});"]

@@ -82,6 +82,13 @@ ALWAYS_INLINE void call_awaits(const struct call *call, enum function function, 
     };
 }
 
+/* The same for a collective that no rank leaves before all have entered it. */
+ALWAYS_INLINE void call_awaits_all(const struct call *call, enum function function, MPI_Comm comm)
+{
+    call->record->awaiting_function = function;
+    call->record->awaited.flags = AWAITS_ALL | (comm == MPI_COMM_WORLD ? AWAITS_IN_WORLD : 0);
+}
+
 ALWAYS_INLINE void call_start(struct call *call, uint64_t ticks)
 {
     call->started_ticks = ticks;

@@ -1,11 +1,14 @@
 #include "injector/mpi/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "common/app.h"
 #include "common/environment.h"
 #include "common/modes.h"
 #include "injector/mpi/abi.h"
@@ -65,6 +68,17 @@ static void detach(void)
     process.unsteady |= DETACHED;
 }
 
+static void name_app(struct record_process *record)
+{
+    static char words[4096];
+    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    if (read(file, words, sizeof words - 2) > 0)
+        app_name(getenv(APP_VARIABLE), words, record->app, sizeof record->app);
+    close(file);
+}
+
 static void open_record(void)
 {
     struct record_process *record = record_reserve(sizeof *record);
@@ -75,6 +89,7 @@ static void open_record(void)
     record->tick_source = process.tick_source;
     record->gaps = library_is_newer ? 1U << GAP_OLD_HEADER : 0;
     snprintf(record->program, sizeof record->program, "%s", program_invocation_short_name);
+    name_app(record);
     launch_identify(record);
     cpu_ns_at_start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     record->start_unix_ns = clock_ns(CLOCK_REALTIME);
@@ -115,6 +130,7 @@ void process_started(int rank, int world_size, bool concurrent)
     open_scopes++;
     if (concurrent) {
         process.concurrent = true;
+        record->concurrent = true;
         process.unsteady |= SEVERAL_THREADS;
     }
     record->finishing_ticks = 0;

@@ -56,8 +56,10 @@ ALWAYS_INLINE void count_large(uint64_t before, uint64_t after)
 {
     bool was_open = (before & (ACTIVE | LARGE)) == (ACTIVE | LARGE);
     bool is_open = (after & (ACTIVE | LARGE)) == (ACTIVE | LARGE);
-    if (!LIKELY(was_open == is_open))
-        process.unsteady += is_open ? LARGE_REQUEST : -LARGE_REQUEST;
+    if (LIKELY(was_open == is_open))
+        return;
+    unsigned unsteady = process.unsteady += is_open ? LARGE_REQUEST : -LARGE_REQUEST;
+    __atomic_store_n(&process.record->large_requests, unsteady / LARGE_REQUEST, __ATOMIC_RELAXED);
 }
 
 ALWAYS_INLINE void set_state(struct request_entry *entry, uint64_t state)

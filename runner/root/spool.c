@@ -2,19 +2,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
-#include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
+#include "runner/root/erase.h"
+#include "runner/root/trusted.h"
 #include "runner/spool_names.h"
 
-/* Room below a job's spool for the names that go there. */
-#define NAME_ROOM 256
+#define SPOOL_FORMAT 1
+
+/* Users cannot open such a folder, and so cannot take its lock. */
+#define JOB_SPOOL_MODE 0711
+
+/* Each file costs the kernel memory that a tmpfs's size does not count. */
+#define FILES_PER_MIB 256
 
 /* The identity file is this, and then the groups. */
 struct identity_head {
@@ -22,8 +27,6 @@ struct identity_head {
     uid_t uid;
     gid_t gid;
 };
-
-#define SPOOL_FORMAT 1
 
 int spool_path(char job_spool[PATH_MAX], const char *spool_dir, const char *node, uint32_t job_id,
                struct error *err)
@@ -35,76 +38,19 @@ int spool_path(char job_spool[PATH_MAX], const char *spool_dir, const char *node
     return 0;
 }
 
-static bool is_root(uid_t owner)
+int spool_check_path(const char *spool_dir, struct error *err)
 {
-    return owner == 0 || owner == geteuid();
-}
-
-/* Others may write to a sticky folder such as /tmp, if the next one down is root's own. */
-static int check_folder(const char *path, bool may_be_sticky, struct error *err)
-{
-    struct stat link;
-    struct stat status;
-    if (lstat(path, &link) != 0 || stat(path, &status) != 0)
-        return fail(err, "cannot use %s: %m", path);
-    if (!S_ISDIR(status.st_mode))
-        return fail(err, "cannot use %s: it is not a folder", path);
-    if (!is_root(link.st_uid) || !is_root(status.st_uid))
-        return fail(err, "cannot use %s: it belongs to another user", path);
-    if ((status.st_mode & (S_IWGRP | S_IWOTH)) && !(may_be_sticky && (status.st_mode & S_ISVTX)))
-        return fail(err, "cannot use %s: other users can write to it", path);
-    return 0;
-}
-
-static int check_path(const char *job_spool, bool create, struct error *err)
-{
-    const char *last = strrchr(job_spool, '/');
-    for (const char *end = job_spool; *end;) {
-        end = strchrnul(end + 1, '/');
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s", (int)(end - job_spool), job_spool);
-        /* chmod, because the umask is not ours. */
-        if (create && access(path, F_OK) != 0 &&
-            (mkdir(path, 0755) == 0 ? chmod(path, 0755) != 0 : errno != EEXIST))
-            return fail(err, "cannot make %s: %m", path);
-        if (check_folder(path, end < last, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-static const char *below(char path[PATH_MAX], const char *job_spool, const char *name)
-{
-    snprintf(path, PATH_MAX, "%.*s/%s", PATH_MAX - NAME_ROOM, job_spool, name);
-    return path;
-}
-
-/* Makes the spool if need be. The file appears whole or not at all. */
-static int write_file(const char *job_spool, const char *name, const struct iovec pieces[2],
-                      struct error *err)
-{
-    if (check_path(job_spool, true, err) < 0)
-        return -1;
-    char draft[PATH_MAX];
     char path[PATH_MAX];
-    below(draft, job_spool, "draft-XXXXXX");
-    int file = mkostemp(draft, O_CLOEXEC);
-    if (file < 0)
-        return fail(err, "cannot write to %s: %m", job_spool);
-    int result = 0;
-    if (writev(file, pieces, 2) != (ssize_t)(pieces[0].iov_len + pieces[1].iov_len) ||
-        rename(draft, below(path, job_spool, name)) != 0) {
-        result = fail(err, "cannot write to %s: %m", job_spool);
-        unlink(draft);
-    }
-    close(file);
-    return result;
+    return trusted_check(below(path, spool_dir, "NODE/JOB"), err);
 }
 
 /* Each file starts with its format. Returns how much of the second piece was filled, or -1. */
 static ssize_t read_file(const char *job_spool, const char *name, const struct iovec pieces[2])
 {
+    struct error err;
     char path[PATH_MAX];
+    if (trusted_check(job_spool, &err) < 0)
+        return -1;
     int file = open(below(path, job_spool, name), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (file < 0)
         return -1;
@@ -117,54 +63,20 @@ int spool_save_prolog(const char *job_spool, const struct prolog_facts *facts, s
 {
     uint32_t format = SPOOL_FORMAT;
     struct iovec pieces[] = {{&format, sizeof format}, {(void *)facts, sizeof *facts}};
-    return write_file(job_spool, SPOOL_PROLOG, pieces, err);
+    if (trusted_make(job_spool, JOB_SPOOL_MODE, err) < 0)
+        return -1;
+    return trusted_write(job_spool, SPOOL_PROLOG, pieces, 0, err);
 }
 
 int spool_load_prolog(const char *job_spool, struct prolog_facts *facts)
 {
-    struct error err;
     uint32_t format = 0;
+    *facts = (struct prolog_facts){0};
     struct iovec pieces[] = {{&format, sizeof format}, {facts, sizeof *facts}};
-    if (check_path(job_spool, false, &err) < 0)
-        return -1;
-    return read_file(job_spool, SPOOL_PROLOG, pieces) == sizeof *facts ? 0 : -1;
+    return read_file(job_spool, SPOOL_PROLOG, pieces) > 0 ? 0 : -1;
 }
 
-int spool_create(const char *job_spool, const struct identity *identity, struct error *err)
-{
-    struct identity_head head = {SPOOL_FORMAT, identity->uid, identity->gid};
-    size_t group_bytes = (size_t)identity->group_count * sizeof(gid_t);
-    struct iovec pieces[] = {{&head, sizeof head}, {(void *)identity->groups, group_bytes}};
-    if (write_file(job_spool, SPOOL_IDENTITY, pieces, err) < 0)
-        return -1;
-    char path[PATH_MAX];
-    struct stat status;
-    below(path, job_spool, SPOOL_USER);
-    if ((mkdir(path, 0700) != 0 && errno != EEXIST) || lstat(path, &status) != 0)
-        return fail(err, "cannot make %s: %m", path);
-    /* Job ids come again when a controller loses its state. */
-    if (!is_root(status.st_uid) && status.st_uid != identity->uid)
-        return fail(err, "cannot use %s: it is left over from another user's job", path);
-    if (lchown(path, identity->uid, (gid_t)-1) != 0)
-        return fail(err, "cannot give %s to the job's user: %m", path);
-    return 0;
-}
-
-int spool_retire(char job_spool[PATH_MAX], struct error *err)
-{
-    if (access(job_spool, F_OK) != 0)
-        return 0;
-    if (check_path(job_spool, false, err) < 0)
-        return -1;
-    char retired[PATH_MAX];
-    snprintf(retired, sizeof retired, "%.*s.ended-%d", PATH_MAX - NAME_ROOM, job_spool, getpid());
-    if (rename(job_spool, retired) != 0)
-        return fail(err, "cannot rename %s: %m", job_spool);
-    memcpy(job_spool, retired, sizeof retired);
-    return 1;
-}
-
-int spool_become_user(const char *job_spool, struct error *err)
+int spool_load_identity(const char *job_spool, struct identity *identity, struct error *err)
 {
     static gid_t groups[NGROUPS_MAX];
     struct identity_head head = {0};
@@ -172,22 +84,90 @@ int spool_become_user(const char *job_spool, struct error *err)
     ssize_t group_bytes = read_file(job_spool, SPOOL_IDENTITY, pieces);
     if (group_bytes < 0)
         return fail(err, "cannot read %s/" SPOOL_IDENTITY, job_spool);
-    /* A slurmd that is not root runs only its own user's jobs. */
-    if (geteuid() != 0 && geteuid() == head.uid)
-        return 0;
-    if (setgroups((size_t)group_bytes / sizeof(gid_t), groups) != 0 ||
-        setresgid(head.gid, head.gid, head.gid) != 0 ||
-        setresuid(head.uid, head.uid, head.uid) != 0)
-        return fail(err, "cannot become user %u: %m", head.uid);
+    *identity =
+        (struct identity){head.uid, head.gid, (int)(group_bytes / (ssize_t)sizeof(gid_t)), groups};
     return 0;
 }
 
-int spool_remove(const char *job_spool)
+time_t spool_start(const char *job_spool)
 {
     char path[PATH_MAX];
-    if (rmdir(below(path, job_spool, SPOOL_USER)) != 0 && errno != ENOENT)
+    struct stat status = {0};
+    if (stat(below(path, job_spool, SPOOL_PROLOG), &status) != 0)
+        stat(below(path, job_spool, SPOOL_IDENTITY), &status);
+    return status.st_mtime;
+}
+
+static int make_user_folder(const char *job_spool, const struct identity *identity,
+                            unsigned max_mib, struct error *err)
+{
+    char path[PATH_MAX];
+    if (mkdir(below(path, job_spool, SPOOL_USER), 0700) != 0)
+        return errno == EEXIST ? 0 : fail(err, "cannot make %s: %m", path);
+    char options[128];
+    snprintf(options, sizeof options, "size=%um,nr_inodes=%u,mode=0700,uid=%u,gid=%u", max_mib,
+             max_mib * FILES_PER_MIB, identity->uid, identity->gid);
+    if (max_mib && mount("jobprof", path, "tmpfs", MS_NOSUID | MS_NODEV | MS_NOEXEC, options) == 0)
+        return 0;
+    if (lchown(path, identity->uid, (gid_t)-1) != 0)
+        return fail(err, "cannot give %s to the job's user: %m", path);
+    return 0;
+}
+
+int spool_create(const char *job_spool, const struct identity *identity, unsigned max_mib,
+                 struct error *err)
+{
+    struct identity stored = {0};
+    struct identity_head head = {SPOOL_FORMAT, identity->uid, identity->gid};
+    size_t group_bytes = (size_t)identity->group_count * sizeof(gid_t);
+    struct iovec pieces[] = {{&head, sizeof head}, {(void *)identity->groups, group_bytes}};
+    if (trusted_make(job_spool, JOB_SPOOL_MODE, err) < 0 ||
+        trusted_write(job_spool, SPOOL_IDENTITY, pieces, WRITE_ONCE, err) < 0 ||
+        spool_load_identity(job_spool, &stored, err) < 0)
         return -1;
-    unlink(below(path, job_spool, SPOOL_IDENTITY));
-    unlink(below(path, job_spool, SPOOL_PROLOG));
-    return rmdir(job_spool);
+    /* Job ids come again when a controller loses its state. */
+    if (stored.uid != identity->uid)
+        return fail(err, "cannot use %s: it is left over from another user's job", job_spool);
+    /* One step at a time, so that none goes on before the mount is there. */
+    char path[PATH_MAX];
+    int turn = open(below(path, job_spool, SPOOL_IDENTITY), O_RDONLY | O_CLOEXEC);
+    int result = turn < 0 || flock(turn, LOCK_EX) != 0
+                     ? fail(err, "cannot lock %s: %m", path)
+                     : make_user_folder(job_spool, identity, max_mib, err);
+    if (turn >= 0)
+        close(turn);
+    return result;
+}
+
+int spool_lock(const char *job_spool, bool alone)
+{
+    int folder = open(job_spool, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0 || flock(folder, (alone ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0)
+        return folder;
+    close(folder);
+    return -1;
+}
+
+int spool_retire(char job_spool[PATH_MAX], struct error *err)
+{
+    if (trusted_check(job_spool, err) < 0)
+        return -1;
+    char retired[PATH_MAX];
+    snprintf(retired, sizeof retired, "%.*s" RETIRED_MARK "%d", PATH_MAX - NAME_ROOM, job_spool,
+             getpid());
+    if (rename(job_spool, retired) != 0)
+        return fail(err, "cannot rename %s: %m", job_spool);
+    memcpy(job_spool, retired, sizeof retired);
+    return 0;
+}
+
+int spool_remove(const char *job_spool, unsigned seconds, struct error *err)
+{
+    char path[PATH_MAX];
+    if (trusted_check(job_spool, err) < 0)
+        return -1;
+    umount2(below(path, job_spool, SPOOL_USER), MNT_DETACH | UMOUNT_NOFOLLOW);
+    if (erase_folder(path, seconds) < 0 || erase_folder(job_spool, seconds) < 0)
+        return fail(err, "cannot remove %s: %m", job_spool);
+    return 0;
 }

@@ -1,8 +1,9 @@
-/* Root's side of a job's spool. "Root" is whoever slurmd runs as. Uses libc alone. */
+/* Root's side of a job's spool. Uses libc alone. */
 #ifndef JOBPROF_RUNNER_ROOT_SPOOL_H
 #define JOBPROF_RUNNER_ROOT_SPOOL_H
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -19,29 +20,42 @@ struct identity {
 int spool_path(char job_spool[PATH_MAX], const char *spool_dir, const char *node, uint32_t job_id,
                struct error *err);
 
-/* Makes the job's spool and the folders above it, as far as they are missing. Refuses a path that
- * anyone but root could change. Several steps may do this at once. */
-int spool_create(const char *job_spool, const struct identity *identity, struct error *err);
+/* Refuses a spool_dir that anyone but root could change, as far as it exists. */
+int spool_check_path(const char *spool_dir, struct error *err);
+
+/* Makes the job's spool and the folders above it, as far as they are missing. The user's folder is
+ * a tmpfs of max_mib, or a plain folder if that is 0 or mounts are refused. Several steps may do
+ * this at once. */
+int spool_create(const char *job_spool, const struct identity *identity, unsigned max_mib,
+                 struct error *err);
+
+/* The groups are in static memory. */
+int spool_load_identity(const char *job_spool, struct identity *identity, struct error *err);
 
 /* What only the prolog is told. Slurm 22.05 gives every step a restart count of 0. */
 struct prolog_facts {
     uint32_t default_modes; /* for a job that does not ask */
     uint32_t attempt;
-    uint32_t leader_id; /* of a heterogeneous job, else 0 */
+    uint32_t leader_id;   /* of a heterogeneous job, else 0 */
+    uint32_t is_stand_in; /* the extern step wrote this, and knows none of the above */
 };
 
 /* Loading fails if the prolog has saved nothing. */
 int spool_save_prolog(const char *job_spool, const struct prolog_facts *facts, struct error *err);
 int spool_load_prolog(const char *job_spool, struct prolog_facts *facts);
 
+/* When the first of root's files was written. */
+time_t spool_start(const char *job_spool);
+
+/* Those who work in a spool share its lock, and whoever ends it has that alone. Only root can take
+ * it. Returns the descriptor that holds it, or -1 at once. */
+int spool_lock(const char *job_spool, bool alone);
+
 /* Moves the spool of an ended job out of the way of its next attempt, and puts the new path in its
- * place. Returns 1, or 0 if the job has no spool. */
+ * place. */
 int spool_retire(char job_spool[PATH_MAX], struct error *err);
 
-/* Takes the spool's identity for good, and returns 0 only if it has. */
-int spool_become_user(const char *job_spool, struct error *err);
-
-/* Removes the spool if the user's folder is empty, else returns -1. */
-int spool_remove(const char *job_spool);
+/* Removes the spool with all that is in it, or gives up after the seconds. */
+int spool_remove(const char *job_spool, unsigned seconds, struct error *err);
 
 #endif

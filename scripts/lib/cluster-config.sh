@@ -45,7 +45,7 @@ SlurmdParameters=config_overrides
 
 # The defaults suit long queues of long jobs.
 SchedulerParameters=sched_interval=1,sched_min_interval=0,batch_sched_delay=0,bf_interval=1
-KillWait=3
+KillWait=6
 
 END
 }

@@ -1,67 +1,61 @@
 /* jobprof-finisher JOB_SPOOL: started by a node's epilog, with a struct job_ending on stdin. It
- * goes on in the background as the job's user. Root stays only to remove the emptied spool. */
-#include <stdio.h>
+ * goes on in the background. */
+#include <glib.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <syslog.h>
 #include <unistd.h>
 
-#include "common/text.h"
-#include "runner/finish.h"
 #include "runner/root/helper.h"
 #include "runner/root/spool.h"
-#include "spank/controller/query.h"
+#include "spank/controller/keeper.h"
+#include "spank/controller/sweep.h"
 
-#define LONGEST_PAUSE_SECONDS 8
+/* For a step or its helper that is still at work. */
+#define LOCK_WAIT_SECONDS 30
+#define LOCK_PAUSE_US 10000
 
-/* Nobody is listening any more when a job has ended. */
-static void tell_syslog(const char *message)
+static int wait_for_lock(const char *job_spool)
 {
-    g_autofree char *printable = text_printable(message);
-    syslog(LOG_WARNING, "%s", printable);
-}
-
-static int finish_as_user(const char *job_spool, const struct job_ending *ending)
-{
-    struct error err;
-    g_autofree char *user_spool = helper_become_user(job_spool, &err);
-    if (!user_spool) {
-        tell_syslog(err.text);
-        return EXIT_FAILURE;
+    int lock = -1;
+    for (int tries = LOCK_WAIT_SECONDS * (G_USEC_PER_SEC / LOCK_PAUSE_US); tries > 0; tries--) {
+        if ((lock = spool_lock(job_spool, true)) >= 0)
+            break;
+        usleep(LOCK_PAUSE_US);
     }
-    finish_job(user_spool, ending, query_controller, tell_syslog);
-    return EXIT_SUCCESS;
+    /* Shared, it still keeps a sweep away. */
+    return lock >= 0 ? lock : spool_lock(job_spool, false);
 }
 
 int main(int argc, char **argv)
 {
+    static struct job_ending ending;
     struct error err = {"jobprof-finisher is run by jobprof's Slurm plugin, not by hand"};
-    struct job_ending ending;
-    helper_close_inherited();
-    if (argc != 2 || job_ending_read(STDIN_FILENO, &ending, &err) < 0)
-        return helper_failure(&err);
-
-    /* Slurm kills the epilog's process group when it returns, so we leave that before we let it. */
-    pid_t keeper = setsid() < 0 ? -1 : fork();
-    if (keeper < 0) {
-        fail(&err, "cannot go on in the background: %m");
-        return helper_failure(&err);
+    helper_begin();
+    if (argc != 2 || job_ending_read(STDIN_FILENO, &ending, &err) < 0 || helper_detach(&err) < 0) {
+        helper_say(err.text);
+        return EXIT_FAILURE;
     }
-    if (keeper > 0)
-        return EXIT_SUCCESS;
-    dup2(STDERR_FILENO, STDOUT_FILENO);
+    helper_leave_cgroup();
+    helper_bound_self(0);
     openlog("jobprof", LOG_PID, LOG_DAEMON);
-    /* Many sites' epilogs kill what the user has left running, and take the worker for that. */
-    for (unsigned pause_s = 1; pause_s <= LONGEST_PAUSE_SECONDS; pause_s *= 2) {
-        int status = 0;
-        pid_t worker = fork();
-        if (worker == 0)
-            return finish_as_user(argv[1], &ending);
-        if (worker > 0 && waitpid(worker, &status, 0) == worker && WIFEXITED(status))
-            break;
-        sleep(pause_s);
+
+    /* If it can be, the spool is out of the way before the epilog lets the next attempt start. */
+    char job_spool[PATH_MAX];
+    SET_TEXT(job_spool, argv[1]);
+    bool is_free = spool_lock(job_spool, true) >= 0;
+    if (!is_free) {
+        helper_release_hook();
+        wait_for_lock(job_spool);
     }
-    if (spool_remove(argv[1]) < 0)
-        syslog(LOG_WARNING, "cannot remove %s: %m", argv[1]);
+    int result = spool_retire(job_spool, &err);
+    if (is_free)
+        helper_release_hook();
+    if (result < 0) {
+        log_for_job(ending.job_id, err.text);
+        return EXIT_FAILURE;
+    }
+    keep_job(job_spool, &ending);
+    g_autofree char *node_spool = g_path_get_dirname(job_spool);
+    sweep_leftovers(node_spool, &ending);
     return EXIT_SUCCESS;
 }

@@ -1,12 +1,15 @@
 #include "spank/controller/query.h"
 
 #include <errno.h>
+#include <pwd.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "runner/root/spool.h"
 
 #define ANSWER_SECONDS 20
 
@@ -17,66 +20,123 @@ static const char *const end_states[] = {
     [JOB_BOOT_FAIL] = "BOOT_FAIL", [JOB_DEADLINE] = "DEADLINE",   [JOB_OOM] = "OUT_OF_MEMORY",
 };
 
-static void take_answer(const slurm_job_info_t *info, struct part_job *job)
+void facts_from_spool(struct job_facts *facts, const char *job_spool,
+                      const struct job_ending *ending)
 {
+    struct error err;
+    struct identity identity = {.uid = (uid_t)-1};
+    struct prolog_facts prolog;
+    spool_load_identity(job_spool, &identity, &err);
+    spool_load_prolog(job_spool, &prolog);
+    *facts = (struct job_facts){
+        .job = {.attempt = prolog.attempt,
+                .start_unix_s = (uint64_t)spool_start(job_spool),
+                .end_unix_s = (uint64_t)time(NULL)},
+        .id = ending->job_id,
+        .uid = identity.uid,
+    };
+    SET_TEXT(facts->cluster, ending->cluster);
+    snprintf(facts->user, sizeof facts->user, "%u", identity.uid);
+}
+
+/* The record of a requeued job is soon that of its next attempt. Slurm may have skipped the prolog
+ * that would have told us our own, and the nodes' clocks may be a little apart. */
+static bool is_of_later_attempt(const slurm_job_info_t *info, const struct part_job *job)
+{
+    return (info->job_state & JOB_STATE_BASE) == JOB_PENDING ||
+           (info->restart_cnt > job->attempt && (uint64_t)info->start_time > job->start_unix_s + 2);
+}
+
+static void take_attempt(const slurm_job_info_t *info, struct job_facts *facts)
+{
+    struct part_job *job = &facts->job;
+    uint32_t state = info->job_state & JOB_STATE_BASE;
+    facts->is_active =
+        state == JOB_RUNNING || state == JOB_SUSPENDED || (info->job_state & JOB_COMPLETING);
+    if (is_of_later_attempt(info, job)) {
+        SET_TEXT(job->state, "REQUEUED");
+        job->attempt = job->attempt || !info->restart_cnt ? job->attempt : info->restart_cnt - 1U;
+        return;
+    }
+    if (state < sizeof end_states / sizeof *end_states)
+        SET_TEXT(job->state, end_states[state]);
+    job->attempt = info->restart_cnt;
+    job->start_unix_s = (uint64_t)info->start_time;
+    if (job->state[0])
+        job->end_unix_s = (uint64_t)info->end_time;
+    if (info->nodes && strlen(info->nodes) < sizeof facts->nodes)
+        SET_TEXT(facts->nodes, info->nodes);
+}
+
+static void take_job(const slurm_job_info_t *info, struct job_facts *facts)
+{
+    struct part_job *job = &facts->job;
+    facts->from_controller = true;
     SET_TEXT(job->name, info->name);
     SET_TEXT(job->account, info->account);
     SET_TEXT(job->partition, info->partition);
+    job->flags = info->batch_flag ? JOB_HAS_SCRIPT : 0;
     if (info->time_limit != INFINITE && info->time_limit != NO_VAL)
         job->time_limit_s = info->time_limit * UINT64_C(60);
-    /* The rest of a requeued job's record is already that of its next attempt. */
-    uint32_t state = info->job_state & JOB_STATE_BASE;
-    if (state == JOB_PENDING || info->restart_cnt > job->attempt) {
-        SET_TEXT(job->state, "REQUEUED");
-        return;
+    if (info->array_job_id && info->array_task_id != NO_VAL) {
+        facts->array_job = info->array_job_id;
+        facts->array_task = info->array_task_id;
     }
-    if (state < G_N_ELEMENTS(end_states))
-        SET_TEXT(job->state, end_states[state]);
-    job->start_unix_s = (uint64_t)info->start_time;
-    job->end_unix_s = job->state[0] ? (uint64_t)info->end_time : 0;
+    take_attempt(info, facts);
 }
 
-static int ask(const struct job_ending *ending, struct part_job *job, struct error *err)
+static int ask(struct job_facts *facts, const struct job_ending *ending, struct error *err)
 {
+    const struct passwd *user = getpwuid(facts->uid);
+    if (user)
+        SET_TEXT(facts->user, user->pw_name);
     if (ending->slurm_conf[0])
         setenv("SLURM_CONF", ending->slurm_conf, 1);
     slurm_init(NULL);
     job_info_msg_t *answer = NULL;
-    if (slurm_load_job(&answer, ending->job_id, SHOW_ALL) != SLURM_SUCCESS)
-        return fail(err, "cannot ask slurmctld about job %u: %s", ending->job_id,
-                    slurm_strerror(errno));
-    /* An array's own id also brings its other elements. */
+    if (slurm_load_job(&answer, facts->id, SHOW_ALL) != SLURM_SUCCESS)
+        return errno == ESLURM_INVALID_JOB_ID ? 0
+                                              : fail(err, "cannot ask slurmctld about job %u: %s",
+                                                     facts->id, slurm_strerror(errno));
+    /* An array's own id also brings its other elements, and a leader's its components. Ids come
+     * again when a controller loses its state. */
     for (uint32_t i = 0; i < answer->record_count; i++) {
-        if (answer->job_array[i].job_id == ending->job_id)
-            take_answer(&answer->job_array[i], job);
+        const slurm_job_info_t *info = &answer->job_array[i];
+        if (info->user_id != facts->uid ||
+            (info->job_id != facts->id && info->het_job_id != facts->id))
+            continue;
+        facts->cpus += info->num_cpus;
+        facts->node_count += info->num_nodes;
+        if (info->job_id == facts->id)
+            take_job(info, facts);
     }
     slurm_free_job_info_msg(answer);
     return 0;
 }
 
 /* In a child, because libslurm exits on a config that it does not like, and retries for long. */
-int query_controller(const struct job_ending *ending, struct part_job *job, struct error *err)
+int query_controller(struct job_facts *facts, const struct job_ending *ending, struct error *err)
 {
     struct outcome {
         int result;
-        struct part_job job;
+        struct job_facts facts;
         struct error err;
     } *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
-        return fail(err, "cannot ask slurmctld about job %u: %m", ending->job_id);
-    shared->job = *job;
-    shared->result = fail(&shared->err, "slurmctld has not answered about job %u", ending->job_id);
+        return fail(err, "cannot ask slurmctld about job %u: %m", facts->id);
+    shared->facts = *facts;
+    shared->result = fail(&shared->err, "slurmctld has not answered about job %u", facts->id);
     pid_t child = fork();
     if (child == 0) {
         alarm(ANSWER_SECONDS);
-        shared->result = ask(ending, &shared->job, &shared->err);
+        shared->result = ask(&shared->facts, ending, &shared->err);
         _exit(EXIT_SUCCESS);
     }
     if (child > 0)
         waitpid(child, NULL, 0);
     int result = shared->result;
-    *job = shared->job;
+    *facts = shared->facts;
     *err = shared->err;
     munmap(shared, sizeof *shared);
     return result;

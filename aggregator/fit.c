@@ -1,0 +1,94 @@
+#include "aggregator/fit.h"
+
+#include <stdlib.h>
+
+/* Twice what any program uses. With these limits the largest run takes half of the file. */
+#define MAX_FUNCTIONS 200
+#define MAX_ENTRIES 100
+
+/* How much further in the lines of a run are than they would be alone. */
+#define RUN_INDENT 2
+
+void note_cut(json_t *cut, const char *what, const char *run_id, size_t kept, size_t total)
+{
+    if (kept < total)
+        json_array_append_new(cut, json_pack("{s:s, s:s?, s:I, s:I}", "what", what, "run", run_id,
+                                             "kept", (json_int_t)kept, "total", (json_int_t)total));
+}
+
+size_t stored_bytes(const json_t *value)
+{
+    char *text = json_dumps(value, SUMMARY_LAYOUT);
+    size_t bytes = 0;
+    for (const char *next = text; next && *next; next++)
+        bytes += *next == '\n' ? 1 + RUN_INDENT : 1;
+    free(text);
+    return bytes;
+}
+
+static size_t extreme(const json_t *nodes, const char *key, double sign)
+{
+    size_t found = 0;
+    for (size_t i = 1; i < json_array_size(nodes); i++) {
+        if (sign * number_at(json_array_get(nodes, i), key) >
+            sign * number_at(json_array_get(nodes, found), key))
+            found = i;
+    }
+    return found;
+}
+
+/* Keeps the extremes, then up to half for nodes that were not used, and then the first. */
+void fit_nodes(json_t *owner, size_t most, const char *run_id, json_t *cut)
+{
+    const json_t *nodes = json_object_get(owner, "per_node");
+    size_t total = json_array_size(nodes);
+    if (total <= most)
+        return;
+    g_autofree gboolean *kept = g_new0(gboolean, total);
+    kept[extreme(nodes, "peak_memory_bytes", 1)] = TRUE;
+    kept[extreme(nodes, "cpu_time_s", 1)] = TRUE;
+    kept[extreme(nodes, "cpu_time_s", -1)] = TRUE;
+    size_t count = 0;
+    for (size_t i = 0, unused = 0; i < total; i++) {
+        if (!g_str_equal(text_at(json_array_get(nodes, i), "state"), "used") && unused++ < most / 2)
+            kept[i] = TRUE;
+        count += kept[i] ? 1 : 0;
+    }
+    json_t *chosen = json_array();
+    for (size_t i = 0; i < total; i++) {
+        if (kept[i] || count++ < most)
+            json_array_append(chosen, json_array_get(nodes, i));
+    }
+    note_cut(cut, "per_node", run_id, most, total);
+    json_object_set_new(owner, "per_node", chosen);
+}
+
+/* The functions are in the order of their time. */
+static void fit_functions(json_t *functions, const char *run_id, json_t *cut)
+{
+    size_t total = json_object_size(functions);
+    size_t place = 0;
+    const char *name = NULL;
+    json_t *function = NULL;
+    void *next = NULL;
+    json_object_foreach_safe(functions, next, name, function)
+    {
+        if (place++ >= MAX_FUNCTIONS)
+            json_object_del(functions, name);
+    }
+    note_cut(cut, "functions", run_id, json_object_size(functions), total);
+}
+
+void fit_run(json_t *run, json_t *cut)
+{
+    static const char *const lists[] = {"steps", "last_calls", "missing"};
+    const char *id = text_at(run, "id");
+    fit_nodes(run, MAX_NODES_OF_RUN, id, cut);
+    fit_functions(json_object_get(json_object_get(run, "mpi"), "functions"), id, cut);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        json_t *list = json_object_get(run, lists[i]);
+        note_cut(cut, lists[i], id, MAX_ENTRIES, json_array_size(list));
+        while (json_array_size(list) > MAX_ENTRIES)
+            json_array_remove(list, json_array_size(list) - 1);
+    }
+}

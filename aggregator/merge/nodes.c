@@ -1,0 +1,147 @@
+#include "aggregator/merge/nodes.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "aggregator/merge/job.h"
+#include "common/hostlist.h"
+
+struct node_use node_use_of_step(const struct part_step *step, GStringChunk *texts)
+{
+    return (struct node_use){
+        .name = g_string_chunk_insert_const(texts, step->node),
+        .bound_cpus = "",
+        .start_unix_ns = step->start_unix_ns,
+        .end_unix_ns = step->start_unix_ns + step->elapsed_ns,
+        /* A task that was killed has not waited for its children, whose time is then lost. */
+        .cpu_ns = WIFSIGNALED(step->wait_status) ? NOT_MEASURED : step->cpu_ns,
+        .peak_memory_bytes = NOT_MEASURED,
+        .bytes_read = NOT_MEASURED,
+        .bytes_written = NOT_MEASURED,
+        .cpus = step->cpus,
+    };
+}
+
+void node_use_take(struct node_use *use, const struct part_resources *resources,
+                   GStringChunk *texts)
+{
+    use->bound_cpus = g_string_chunk_insert_const(texts, resources->bound_cpus);
+    use->cpu_ns = resources->cpu_ns;
+    use->peak_memory_bytes = resources->peak_memory_bytes;
+    use->job_peak_memory_bytes = resources->job_peak_memory_bytes;
+    use->memory_limit_bytes = resources->memory_limit_bytes;
+    use->job_memory_limit_bytes = resources->job_memory_limit_bytes;
+    use->bytes_read = resources->bytes_read;
+    use->bytes_written = resources->bytes_written;
+    use->source = resources->source;
+    use->flags = resources->flags;
+    use->processes = resources->processes;
+    use->threads = resources->threads;
+    use->narrowest_binding = resources->narrowest_binding;
+    use->widest_binding = resources->widest_binding;
+}
+
+static void add_use(struct node_use *sum, const struct node_use *more)
+{
+    sum->start_unix_ns = MIN(sum->start_unix_ns, more->start_unix_ns);
+    sum->end_unix_ns = MAX(sum->end_unix_ns, more->end_unix_ns);
+    sum->cpu_ns = add_measured(sum->cpu_ns, more->cpu_ns);
+    sum->bytes_read = add_measured(sum->bytes_read, more->bytes_read);
+    sum->bytes_written = add_measured(sum->bytes_written, more->bytes_written);
+    sum->flags |= more->flags;
+    sum->job_peak_memory_bytes = MAX(sum->job_peak_memory_bytes, more->job_peak_memory_bytes);
+    if (more->peak_memory_bytes != NOT_MEASURED &&
+        (sum->peak_memory_bytes == NOT_MEASURED ||
+         more->peak_memory_bytes > sum->peak_memory_bytes)) {
+        sum->peak_memory_bytes = more->peak_memory_bytes;
+        sum->memory_limit_bytes = more->memory_limit_bytes;
+        sum->job_memory_limit_bytes = more->job_memory_limit_bytes;
+        sum->source = more->source;
+    }
+}
+
+/* The binding is that of the step that worked the most. */
+static void add_step_on_node(struct node_use *sum, const struct node_use *more,
+                             uint64_t *most_cpu_ns)
+{
+    add_use(sum, more);
+    sum->cpus = MAX(sum->cpus, more->cpus);
+    sum->processes = MAX(sum->processes, more->processes);
+    sum->threads = MAX(sum->threads, more->threads);
+    if (more->cpu_ns == NOT_MEASURED || more->cpu_ns <= *most_cpu_ns)
+        return;
+    *most_cpu_ns = more->cpu_ns;
+    sum->bound_cpus = more->bound_cpus;
+    sum->narrowest_binding = more->narrowest_binding;
+    sum->widest_binding = more->widest_binding;
+}
+
+int compare_node_names(const void *first, const void *second)
+{
+    return strverscmp(*(char *const *)first, *(char *const *)second);
+}
+
+GArray *nodes_of_steps(const GPtrArray *steps)
+{
+    GArray *nodes = g_array_new(FALSE, FALSE, sizeof(struct node_use));
+    g_autoptr(GArray) most_cpu_ns = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < steps->len; i++) {
+        const GArray *uses = ((const struct step *)steps->pdata[i])->nodes;
+        for (guint j = 0; j < uses->len; j++) {
+            const struct node_use *use = &g_array_index(uses, struct node_use, j);
+            guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, use->name));
+            if (place) {
+                add_step_on_node(&g_array_index(nodes, struct node_use, place - 1), use,
+                                 &g_array_index(most_cpu_ns, uint64_t, place - 1));
+                continue;
+            }
+            g_array_append_vals(nodes, use, 1);
+            g_array_append_vals(most_cpu_ns, &use->cpu_ns, 1);
+            g_hash_table_insert(places, (void *)use->name, GUINT_TO_POINTER(nodes->len));
+        }
+    }
+    /* Each starts with its name. */
+    g_array_sort(nodes, compare_node_names);
+    return nodes;
+}
+
+struct node_use nodes_total(const GArray *nodes)
+{
+    struct node_use total = g_array_index(nodes, struct node_use, 0);
+    for (guint i = 1; i < nodes->len; i++) {
+        const struct node_use *node = &g_array_index(nodes, struct node_use, i);
+        add_use(&total, node);
+        total.cpus += node->cpus;
+        total.processes += node->processes;
+        total.threads += node->threads;
+    }
+    return total;
+}
+
+struct allocation_walk {
+    GHashTable *allocated;
+    const char *rest; /* of the list of CPUs */
+    unsigned long cpus;
+    unsigned long repeats_left;
+};
+
+static bool add_allocated_node(void *context, const char *name)
+{
+    struct allocation_walk *walk = context;
+    if (walk->repeats_left == 0) {
+        char *end = NULL;
+        walk->cpus = strtoul(walk->rest, &end, 10);
+        walk->repeats_left = g_str_has_prefix(end, "(x") ? strtoul(end + 2, &end, 10) : 1;
+        walk->rest = end + strspn(end, "),");
+    }
+    walk->repeats_left--;
+    if (walk->cpus || !g_hash_table_contains(walk->allocated, name))
+        g_hash_table_insert(walk->allocated, g_strdup(name), GUINT_TO_POINTER((guint)walk->cpus));
+    return g_hash_table_size(walk->allocated) < HOSTLIST_MAX_NAMES;
+}
+
+void nodes_add_allocated(GHashTable *allocated, const char *names, const char *cpus)
+{
+    hostlist_walk(names, add_allocated_node, &(struct allocation_walk){allocated, cpus, 0, 0});
+}

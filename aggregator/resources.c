@@ -1,0 +1,233 @@
+#include "aggregator/resources.h"
+
+#include <math.h>
+
+#include "aggregator/run_summary.h"
+#include "common/hostlist.h"
+#include "formats/clock.h"
+
+#define MAX_NAMES_IN_TEXT 8
+#define MAX_LIBRARIES_OF_A_KIND 20
+
+static json_t *bytes(uint64_t value)
+{
+    return value > INT64_MAX ? json_null() : json_integer((json_int_t)value);
+}
+
+static json_t *unless_zero(uint64_t value)
+{
+    return value ? bytes(value) : json_null();
+}
+
+static double seconds(uint64_t ns)
+{
+    return ns == NOT_MEASURED ? NAN : (double)ns / NS_PER_SECOND;
+}
+
+static void set_figures(json_t *object, const struct node_use *use)
+{
+    json_object_set_new(object, "cpu_time_s", measured(seconds(use->cpu_ns)));
+    json_object_set_new(object, "cpu_estimated", json_boolean(use->flags & CPU_ESTIMATED));
+    json_object_set_new(object, "peak_memory_bytes", bytes(use->peak_memory_bytes));
+    json_object_set_new(object, "memory_limit_bytes", unless_zero(use->memory_limit_bytes));
+    json_object_set_new(object, "out_of_memory", json_boolean(use->flags & OUT_OF_MEMORY));
+    json_object_set_new(object, "processes", unless_zero(use->processes));
+    json_object_set_new(object, "threads", unless_zero(use->threads));
+}
+
+static void set_io(json_t *object, const struct node_use *use, const char *estimated_key)
+{
+    json_object_set_new(object, "bytes_read", bytes(use->bytes_read));
+    json_object_set_new(object, "bytes_written", bytes(use->bytes_written));
+    json_object_set_new(object, estimated_key, json_boolean(use->flags & IO_ESTIMATED));
+}
+
+static json_t *binding_summary(const struct node_use *use)
+{
+    if (!use->widest_binding)
+        return json_null();
+    return json_pack("{s:o, s:I, s:I}", "cpus", summary_text(use->bound_cpus), "narrowest",
+                     (json_int_t)use->narrowest_binding, "widest", (json_int_t)use->widest_binding);
+}
+
+/* The CPUs were held for held_s. */
+static json_t *node_summary(const struct node_use *use, const char *state, double held_s)
+{
+    json_t *node = json_pack("{s:o, s:s, s:o}", "name", summary_text(use->name), "state", state,
+                             "cpus", unless_zero(use->cpus));
+    json_object_set_new(node, "elapsed_s", measured(held_s));
+    json_object_set_new(node, "cpu_efficiency",
+                        measured(seconds(use->cpu_ns) / (held_s * use->cpus)));
+    set_figures(node, use);
+    set_io(node, use, "io_estimated");
+    json_object_set_new(node, "binding", binding_summary(use));
+    return node;
+}
+
+static struct node_use total_of(const GArray *nodes, const GPtrArray *steps)
+{
+    struct node_use total = nodes_total(nodes);
+    for (guint i = 0; i < steps->len; i++) {
+        if (!step_has_all_nodes(steps->pdata[i]))
+            total.cpu_ns = total.bytes_read = total.bytes_written = NOT_MEASURED;
+    }
+    return total;
+}
+
+static void add_library(json_t *names, const char *name)
+{
+    g_autoptr(json_t) text = summary_text(name);
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        if (json_equal(json_array_get(names, i), text))
+            return;
+    }
+    if (json_array_size(names) < MAX_LIBRARIES_OF_A_KIND)
+        json_array_append(names, text);
+}
+
+/* A script's other commands are not those of its MPI run. */
+static json_t *libraries_summary(const struct run *run)
+{
+    static const char *const kinds[LIBRARY_KIND_COUNT] = {"mpi", "blas", "gpu"};
+    json_t *summary = json_pack("{s:[], s:[], s:[]}", kinds[0], kinds[1], kinds[2]);
+    for (guint i = 0; i < run->steps->len; i++) {
+        const struct step *step = run->steps->pdata[i];
+        for (guint j = 0; j < step->libraries->len; j++) {
+            const struct part_library *library =
+                &g_array_index(step->libraries, struct part_library, j);
+            if (run_own_step(run) || g_str_equal(library->program, run->program))
+                add_library(json_object_get(summary, kinds[library->kind]), library->name);
+        }
+    }
+    return summary;
+}
+
+void set_run_resources(json_t *summary, const struct run *run)
+{
+    static const char *const sources[SOURCE_COUNT] = {"/proc", "cgroup v1", "cgroup v2"};
+    g_autoptr(GArray) nodes = nodes_of_steps(run->steps);
+    struct node_use total = total_of(nodes, run->steps);
+    json_t *resources = json_pack("{s:s, s:b}", "source", sources[total.source], "of_whole_steps",
+                                  !run_own_step(run));
+    set_figures(resources, &total);
+    json_object_set_new(summary, "resources", resources);
+
+    json_t *io = json_pack("{s:[]}", "files");
+    set_io(io, &total, "estimated");
+    if (total.bytes_read == NOT_MEASURED)
+        g_clear_pointer(&io, json_decref);
+    json_object_set_new(summary, "io", io ? io : json_null());
+    json_object_set_new(summary, "libraries", libraries_summary(run));
+
+    json_t *list = json_array();
+    for (guint i = 0; i < nodes->len; i++) {
+        const struct node_use *use = &g_array_index(nodes, struct node_use, i);
+        json_array_append_new(
+            list, node_summary(use, "used", seconds(use->end_unix_ns - use->start_unix_ns)));
+    }
+    json_object_set_new(summary, "per_node", list);
+}
+
+static GHashTable *new_names(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static void add_missing_nodes(GHashTable *missing, const struct step *step)
+{
+    if (step_has_all_nodes(step))
+        return;
+    g_autoptr(GHashTable) names = new_names();
+    nodes_add_allocated(names, step->node_list, "");
+    for (guint i = 0; i < step->nodes->len; i++)
+        g_hash_table_remove(names, g_array_index(step->nodes, struct node_use, i).name);
+    g_autoptr(GList) left = g_hash_table_get_keys(names);
+    for (const GList *item = left; item; item = item->next)
+        g_hash_table_add(missing, g_strdup(item->data));
+}
+
+static char **sorted_names(GHashTable *names, guint *count)
+{
+    char **list = (char **)g_hash_table_get_keys_as_array(names, count);
+    qsort(list, *count, sizeof *list, compare_node_names);
+    return list;
+}
+
+char *missing_node_names(const struct step *step)
+{
+    guint count = 0;
+    g_autoptr(GHashTable) missing = new_names();
+    add_missing_nodes(missing, step);
+    g_autofree char **names = sorted_names(missing, &count);
+    if (count <= MAX_NAMES_IN_TEXT)
+        return count ? g_strjoinv(", ", names) : NULL;
+    names[MAX_NAMES_IN_TEXT] = NULL;
+    g_autofree char *first = g_strjoinv(", ", names);
+    return g_strdup_printf("%s and %u more", first, count - MAX_NAMES_IN_TEXT);
+}
+
+/* Whether a node that no part has come from is known to have run no profiled step. */
+static bool can_tell_idle(const struct job *job)
+{
+    bool has_own_step = false;
+    for (guint i = 0; i < job->steps->len; i++)
+        has_own_step |= (((struct step *)job->steps->pdata[i])->facts.flags & STEP_ENDS_JOB) != 0;
+    const struct part_job *ending = &job->ending;
+    return ending->state[0] && !g_str_equal(ending->state, "NODE_FAIL") &&
+           !g_str_equal(ending->state, "REQUEUED") && !job->problems->len &&
+           (has_own_step || !(ending->flags & JOB_HAS_SCRIPT));
+}
+
+/* Adds the job's nodes that no part has come from. */
+static void add_silent_nodes(GArray *nodes, const struct job *job, bool are_idle,
+                             GHashTable *missing)
+{
+    g_autoptr(GHashTable) heard = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < nodes->len; i++)
+        g_hash_table_add(heard, (void *)g_array_index(nodes, struct node_use, i).name);
+    g_autoptr(GList) names = g_hash_table_get_keys(job->allocated);
+    for (const GList *item = names; item; item = item->next) {
+        struct node_use use = {.name = item->data};
+        if (!are_idle || g_hash_table_contains(missing, use.name))
+            use.cpu_ns = use.peak_memory_bytes = use.bytes_read = use.bytes_written = NOT_MEASURED;
+        if (!g_hash_table_contains(heard, use.name))
+            g_array_append_val(nodes, use);
+    }
+    g_array_sort(nodes, compare_node_names);
+}
+
+void set_job_resources(json_t *summary, const struct job *job)
+{
+    g_autoptr(GArray) nodes = nodes_of_steps(job->steps);
+    for (guint i = 0; i < nodes->len; i++) {
+        struct node_use *use = &g_array_index(nodes, struct node_use, i);
+        use->peak_memory_bytes = MAX(use->peak_memory_bytes, use->job_peak_memory_bytes);
+        use->memory_limit_bytes = use->job_memory_limit_bytes;
+    }
+    json_t *totals = json_object_get(summary, "totals");
+    struct node_use total = total_of(nodes, job->steps);
+    set_figures(totals, &total);
+    set_io(totals, &total, "io_estimated");
+
+    g_autoptr(GHashTable) missing = new_names();
+    for (guint i = 0; i < job->steps->len; i++)
+        add_missing_nodes(missing, job->steps->pdata[i]);
+    bool are_idle = can_tell_idle(job);
+    add_silent_nodes(nodes, job, are_idle, missing);
+    json_t *list = json_array();
+    json_int_t idle = 0;
+    for (guint i = 0; i < nodes->len; i++) {
+        struct node_use *use = &g_array_index(nodes, struct node_use, i);
+        use->cpus =
+            MAX(use->cpus, GPOINTER_TO_UINT(g_hash_table_lookup(job->allocated, use->name)));
+        const char *state = g_hash_table_contains(missing, use->name) ? "missing"
+                            : use->start_unix_ns                      ? "used"
+                            : are_idle                                ? "idle"
+                                                                      : "unknown";
+        idle += g_str_equal(state, "idle");
+        json_array_append_new(list, node_summary(use, state, number_at(totals, "elapsed_s")));
+    }
+    json_object_set_new(totals, "nodes", json_integer(nodes->len));
+    json_object_set_new(totals, "idle_nodes", are_idle ? json_integer(idle) : json_null());
+    json_object_set_new(summary, "per_node", list);
+}

@@ -1,0 +1,107 @@
+/* The step's CPU time, memory, threads and I/O on this node. The cgroup is exact where there is
+ * one. The tasks' parent knows of all the processes that were waited for, and the watcher of the
+ * rest. */
+#include <sys/wait.h>
+
+#include "collectors/collect.h"
+#include "collectors/watcher/cgroup.h"
+#include "common/app.h"
+#include "common/text.h"
+
+/* Takes the parent's figure, unless the watcher has seen more. Returns false if it has. */
+static bool choose(uint64_t *figure, uint64_t parents, uint64_t watched, const struct watch *watch)
+{
+    bool is_parents = parents != NOT_MEASURED && parents >= watched;
+    *figure = is_parents ? parents : watch->unix_ns ? watched : NOT_MEASURED;
+    return is_parents;
+}
+
+static void set_totals(struct part_resources *resources, const struct request *request,
+                       const struct watch *watch, const struct cgroup *cgroup)
+{
+    const struct task_facts *tasks = &request->tasks;
+    const struct totals *watched = &watch->totals;
+    /* A task that was killed has not waited for its children. */
+    bool has_orphans =
+        WIFSIGNALED(request->step.wait_status) && watch->most_processes > tasks->count;
+    resources->cpu_ns = cgroup_cpu_ns(cgroup);
+    if (resources->cpu_ns == NOT_MEASURED &&
+        (!choose(&resources->cpu_ns, request->step.cpu_ns, watched->cpu_ns, watch) || has_orphans))
+        resources->flags |= CPU_ESTIMATED;
+    bool reads_known =
+        choose(&resources->bytes_read, tasks->bytes_read, watched->bytes_read, watch);
+    if (!choose(&resources->bytes_written, tasks->bytes_written, watched->bytes_written, watch) ||
+        !reads_known || has_orphans)
+        resources->flags |= IO_ESTIMATED;
+}
+
+/* The largest process's own high-water mark catches a spike between two looks. */
+static void set_memory(struct part_resources *resources, const struct task_facts *tasks,
+                       const struct watch *watch, const struct cgroup *cgroup)
+{
+    uint64_t largest = tasks->largest_resident_bytes;
+    uint64_t spike = largest == NOT_MEASURED ? 0 : largest - MIN(largest, watch->mapped_file_bytes);
+    uint64_t with_cache = cgroup_peak_bytes(cgroup);
+    /* Under a limit the cache gives way before a process is killed. */
+    if (cgroup_ran_out_of_memory(cgroup)) {
+        resources->flags |= OUT_OF_MEMORY;
+        spike = with_cache == NOT_MEASURED ? spike : with_cache;
+    }
+    resources->peak_memory_bytes = MAX(watch->peak_memory_bytes, MIN(spike, with_cache));
+    if (largest == NOT_MEASURED && !watch->unix_ns)
+        resources->peak_memory_bytes = NOT_MEASURED;
+    bool has_cgroup = cgroup_memory_bytes(cgroup, cgroup->memory) != NOT_MEASURED;
+    resources->source = has_cgroup ? cgroup->version : watch->source;
+    resources->job_peak_memory_bytes = watch->job_peak_memory_bytes;
+    resources->memory_limit_bytes = tasks->memory_limit_bytes;
+    resources->job_memory_limit_bytes = tasks->job_memory_limit_bytes;
+}
+
+static void set_binding(struct part_resources *resources, const struct binding *binding)
+{
+    g_autoptr(GArray) cpus = g_array_new(FALSE, FALSE, sizeof(int));
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (CPU_ISSET((size_t)cpu, &binding->cpus))
+            g_array_append_val(cpus, cpu);
+    }
+    g_autofree char *ranges = text_ranges(cpus);
+    SET_TEXT(resources->bound_cpus, ranges);
+    resources->narrowest_binding = binding->narrowest;
+    resources->widest_binding = binding->widest;
+}
+
+/* A batch script, or `sh -c`, has no name but that of the program that did its work. */
+static void set_app(struct part_resources *resources, const struct request *request,
+                    const struct watch *watch)
+{
+    bool is_script = request->step.flags & STEP_IS_SCRIPT;
+    app_name(request->tasks.app, is_script ? "\0" : request->words, resources->app,
+             sizeof resources->app);
+    bool is_shell = g_str_equal(resources->app, "sh") || g_str_equal(resources->app, "bash");
+    if ((is_shell || !resources->app[0]) && watch->app[0] &&
+        !g_str_equal(watch->app, "slurm_script") && !g_str_equal(watch->app, "srun"))
+        SET_TEXT(resources->app, watch->app);
+}
+
+void collect_resources(const struct collection *collection, struct part_writer *writer)
+{
+    const struct request *request = collection->request;
+    const struct watch *watch = &collection->watch->watch;
+    /* The plugin of a step that began before an upgrade does not say. */
+    if (request->tasks.count == 0)
+        return;
+    struct watch_order order = {.job_id = request->tasks.job_id};
+    struct cgroup cgroup;
+    SET_TEXT(order.step, request->step.step);
+    cgroup_find(&cgroup, CGROUP_MOUNTS, request->tasks.cgroups, &order);
+
+    struct part_resources resources = {
+        .processes = MAX(watch->most_processes, request->tasks.count),
+        .threads = MAX(watch->most_threads, request->tasks.count),
+    };
+    set_totals(&resources, request, watch, &cgroup);
+    set_memory(&resources, &request->tasks, watch, &cgroup);
+    set_binding(&resources, watch->binding.widest ? &watch->binding : &request->tasks.binding);
+    set_app(&resources, request, watch);
+    part_write(writer, PART_RESOURCES, &resources, sizeof resources);
+}

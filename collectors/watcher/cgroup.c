@@ -1,0 +1,96 @@
+#include "collectors/watcher/cgroup.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "collectors/watcher/proc.h"
+
+/* Where a path's part for the step starts, or NULL. Slurm 26.05 no longer puts the job's id in it.
+ */
+static char *find_step(char *path, const struct watch_order *step)
+{
+    char job[32];
+    char name[32];
+    snprintf(job, sizeof job, "/job_%u/", step->job_id);
+    size_t length = (size_t)snprintf(name, sizeof name, "/step_%s", step->step);
+    char *found = strstr(path, name);
+    if (!step->job_id || !found || (found[length] && found[length] != '/') ||
+        (strstr(path, "/job_") && !strstr(path, job)))
+        return NULL;
+    found[length] = '\0';
+    return found;
+}
+
+/* A line is NUMBER:CONTROLLERS:PATH. Version 2 names no controllers. */
+static void take_line(struct cgroup *cgroup, const char *mounts, char *line,
+                      const struct watch_order *step)
+{
+    strsep(&line, ":");
+    const char *controllers = strsep(&line, ":");
+    const char *start = line ? find_step(line, step) : NULL;
+    if (!start)
+        return;
+    /* Version 2 has slurmstepd beside the tasks, in a folder of its own. */
+    bool is_v2 = !*controllers;
+    const char *tasks = is_v2 ? "/user" : "";
+    cgroup->version = is_v2 ? SOURCE_CGROUP_V2 : SOURCE_CGROUP_V1;
+    if (is_v2 || strstr(controllers, "cpuacct"))
+        snprintf(cgroup->cpu, CGROUP_PATH_SIZE, "%s/%s%s%s", mounts, controllers, line, tasks);
+    if (is_v2 || strstr(controllers, "memory")) {
+        snprintf(cgroup->memory, CGROUP_PATH_SIZE, "%s/%s%s%s", mounts, controllers, line, tasks);
+        snprintf(cgroup->job_memory, CGROUP_PATH_SIZE, "%s/%s%.*s", mounts, controllers,
+                 (int)(start - line), line);
+    }
+}
+
+void cgroup_find(struct cgroup *cgroup, const char *mounts, const char *memberships,
+                 const struct watch_order *step)
+{
+    *cgroup = (struct cgroup){0};
+    char *copy = strdup(memberships);
+    for (char *rest = copy; rest;)
+        take_line(cgroup, mounts, strsep(&rest, "\n"), step);
+    free(copy);
+}
+
+static uint64_t read_number(const char *folder, const char *file, const char *key)
+{
+    char text[8192] = "";
+    if (*folder)
+        kernel_file_read(text, sizeof text, "%s/%s", folder, file);
+    return kernel_number(text, key);
+}
+
+uint64_t cgroup_cpu_ns(const struct cgroup *cgroup)
+{
+    if (cgroup->version == SOURCE_CGROUP_V1)
+        return read_number(cgroup->cpu, "cpuacct.usage", "");
+    uint64_t us = read_number(cgroup->cpu, "cpu.stat", "usage_usec ");
+    return us == NOT_MEASURED ? us : us * 1000;
+}
+
+uint64_t cgroup_memory_bytes(const struct cgroup *cgroup, const char *folder)
+{
+    char text[8192];
+    if (!*folder || !kernel_file_read(text, sizeof text, "%s/memory.stat", folder))
+        return NOT_MEASURED;
+    bool is_v1 = cgroup->version == SOURCE_CGROUP_V1;
+    return add_measured(kernel_number(text, is_v1 ? "total_rss " : "anon "),
+                        kernel_number(text, is_v1 ? "total_shmem " : "shmem "));
+}
+
+uint64_t cgroup_peak_bytes(const struct cgroup *cgroup)
+{
+    bool is_v1 = cgroup->version == SOURCE_CGROUP_V1;
+    return read_number(cgroup->memory, is_v1 ? "memory.max_usage_in_bytes" : "memory.peak", "");
+}
+
+bool cgroup_ran_out_of_memory(const struct cgroup *cgroup)
+{
+    uint64_t kills = 0;
+    if (cgroup->version == SOURCE_CGROUP_V2)
+        kills = read_number(cgroup->memory, "memory.events", "oom_kill ");
+    else
+        kills = read_number(cgroup->memory, "memory.oom_control", "oom_kill ");
+    return kills != NOT_MEASURED && kills > 0;
+}

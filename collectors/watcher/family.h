@@ -1,0 +1,41 @@
+/* A step's tasks and their descendants. One that has been seen is followed also as an orphan. */
+#ifndef JOBPROF_COLLECTORS_WATCHER_FAMILY_H
+#define JOBPROF_COLLECTORS_WATCHER_FAMILY_H
+
+#include "collectors/watcher/proc.h"
+
+struct member {
+    struct watched_process seen;
+    struct proc_status status;
+    struct totals totals;
+    uint64_t recent_cpu_ns; /* since the look before */
+    uint32_t looks;
+    cpu_set_t cpus;
+};
+
+/* Empty when zeroed. */
+struct family {
+    struct member *members; /* by pid; those who are gone stay while there is room */
+    size_t count;
+    size_t room;
+    pid_t *node_pids; /* all that the last look found on the node, in order */
+    size_t node_pid_count;
+    struct totals departed; /* of those who are gone, and whom no member has waited for */
+    uint64_t looked_unix_ns;
+};
+
+void family_add(struct family *family, pid_t pid);
+
+/* Brings all members up to date, and finds the new ones. */
+void family_look(struct family *family, uint64_t unix_ns);
+
+struct totals family_totals(const struct family *family);
+
+void family_release(struct family *family);
+
+static inline bool is_alive(const struct member *member)
+{
+    return !member->seen.gone_unix_ns;
+}
+
+#endif

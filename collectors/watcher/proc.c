@@ -1,0 +1,138 @@
+#include "collectors/watcher/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/app.h"
+#include "formats/clock.h"
+
+#define ENVIRONMENT_BYTES (256 * 1024)
+
+/* The fields of /proc/PID/stat, as proc(5) numbers them. */
+enum {
+    FIELD_STATE = 3,
+    FIELD_PARENT,
+    FIELD_GROUP,
+    FIELD_USER_TIME = 14,
+    FIELD_SYSTEM_TIME,
+    FIELD_CHILDREN_USER_TIME,
+    FIELD_CHILDREN_SYSTEM_TIME,
+    FIELD_THREADS = 20,
+    FIELD_START = 22,
+    FIELD_RESIDENT = 24
+};
+
+size_t kernel_file_read(char *text, size_t size, const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, path_format);
+    vsnprintf(path, sizeof path, path_format, arguments);
+    va_end(arguments);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t result = file < 0 ? 0 : read(file, text, size - 2);
+    size_t length = result > 0 ? (size_t)result : 0;
+    if (file >= 0)
+        close(file);
+    text[length] = text[length + 1] = '\0';
+    return length;
+}
+
+uint64_t kernel_number(const char *text, const char *key)
+{
+    for (const char *line = text; *line; line += strcspn(line, "\n"), line += *line != '\0') {
+        if (strncmp(line, key, strlen(key)) == 0)
+            return strtoull(line + strlen(key), NULL, 10);
+    }
+    return NOT_MEASURED;
+}
+
+bool proc_read_status(pid_t pid, struct proc_status *status)
+{
+    char text[1024];
+    kernel_file_read(text, sizeof text, "/proc/%d/stat", pid);
+    /* The name before it may hold anything. */
+    char *next = strrchr(text, ')');
+    if (!next || strlen(next) < strlen(") S"))
+        return false;
+    next += strlen(") S");
+    uint64_t fields[FIELD_RESIDENT + 1];
+    for (int field = FIELD_STATE + 1; field <= FIELD_RESIDENT; field++)
+        fields[field] = strtoull(next, &next, 10);
+    uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    *status = (struct proc_status){
+        .parent = (pid_t)fields[FIELD_PARENT],
+        .group = (pid_t)fields[FIELD_GROUP],
+        .threads = (uint32_t)fields[FIELD_THREADS],
+        .start_ticks = fields[FIELD_START],
+        .own_cpu_ns = (fields[FIELD_USER_TIME] + fields[FIELD_SYSTEM_TIME]) * tick_ns,
+        .children_cpu_ns =
+            (fields[FIELD_CHILDREN_USER_TIME] + fields[FIELD_CHILDREN_SYSTEM_TIME]) * tick_ns,
+        .resident_bytes = fields[FIELD_RESIDENT] * (uint64_t)getpagesize(),
+    };
+    return true;
+}
+
+bool proc_read_io(const char *folder, struct totals *totals)
+{
+    char text[512];
+    if (!kernel_file_read(text, sizeof text, "%s/io", folder))
+        return false;
+    totals->bytes_read = kernel_number(text, "rchar:");
+    totals->bytes_written = kernel_number(text, "wchar:");
+    return true;
+}
+
+uint64_t proc_memory_share(pid_t pid)
+{
+    char text[2048];
+    if (!kernel_file_read(text, sizeof text, "/proc/%d/smaps_rollup", pid))
+        return 0;
+    /* Linux tells the files' part from 5.3 on. */
+    uint64_t files_kib = kernel_number(text, "Pss_File:");
+    return (kernel_number(text, "Pss:") - (files_kib == NOT_MEASURED ? 0 : files_kib)) * 1024;
+}
+
+uint64_t proc_mapped_file_bytes(pid_t pid)
+{
+    char text[8192];
+    kernel_file_read(text, sizeof text, "/proc/%d/status", pid);
+    uint64_t kib = kernel_number(text, "RssFile:");
+    return kib == NOT_MEASURED ? 0 : kib * 1024;
+}
+
+void proc_read_cpus(pid_t pid, uint32_t threads, cpu_set_t *cpus)
+{
+    char path[32];
+    if (sched_getaffinity(pid, sizeof *cpus, cpus) != 0)
+        CPU_ZERO(cpus);
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *listing = threads > 1 ? opendir(path) : NULL;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        cpu_set_t more;
+        pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (thread > 0 && sched_getaffinity(thread, sizeof more, &more) == 0)
+            CPU_OR(cpus, cpus, &more);
+    }
+    if (listing)
+        closedir(listing);
+}
+
+void proc_read_app(pid_t pid, char app[PROGRAM_NAME_SIZE])
+{
+    static char environment[ENVIRONMENT_BYTES];
+    char words[ARGUMENTS_SIZE];
+    const char *given = NULL;
+    kernel_file_read(environment, sizeof environment, "/proc/%d/environ", pid);
+    for (const char *entry = environment; *entry; entry += strlen(entry) + 1) {
+        if (strncmp(entry, APP_VARIABLE "=", sizeof APP_VARIABLE) == 0)
+            given = entry + sizeof APP_VARIABLE;
+    }
+    if (kernel_file_read(words, sizeof words, "/proc/%d/cmdline", pid))
+        app_name(given, words, app, PROGRAM_NAME_SIZE);
+}

@@ -1,0 +1,44 @@
+/* The kernel's files about a process. Like all in this folder, it uses libc alone. */
+#ifndef JOBPROF_COLLECTORS_WATCHER_PROC_H
+#define JOBPROF_COLLECTORS_WATCHER_PROC_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "formats/watch.h"
+
+/* Reads as much of a file of the kernel's as fits, and ends it with two zeros. Returns its length,
+ * which is 0 if it cannot be read. */
+size_t kernel_file_read(char *text, size_t size, const char *path_format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* The number after the key that starts a line, or NOT_MEASURED. Give the key with its separator. */
+uint64_t kernel_number(const char *text, const char *key);
+
+struct proc_status {
+    pid_t parent;
+    pid_t group;
+    uint32_t threads;
+    uint64_t start_ticks;
+    uint64_t own_cpu_ns;
+    uint64_t children_cpu_ns;
+    uint64_t resident_bytes; /* with its files and all of the pages that it shares */
+};
+
+/* Returns false if the process is gone. */
+bool proc_read_status(pid_t pid, struct proc_status *status);
+
+/* Fills in the bytes that went through read, write and their like. Returns false if it cannot. */
+bool proc_read_io(const char *folder, struct totals *totals);
+
+/* Its share of the memory that is not page cache. This walks its page tables, and so is slow. */
+uint64_t proc_memory_share(pid_t pid);
+
+uint64_t proc_mapped_file_bytes(pid_t pid);
+
+/* The CPUs that any of its threads may use. */
+void proc_read_cpus(pid_t pid, uint32_t threads, cpu_set_t *cpus);
+
+void proc_read_app(pid_t pid, char app[PROGRAM_NAME_SIZE]);
+
+#endif

@@ -1,0 +1,226 @@
+#include "collectors/watcher/watcher.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "collectors/watcher/cgroup.h"
+#include "collectors/watcher/family.h"
+#include "formats/clock.h"
+
+#define NS_PER_MS UINT64_C(1000000)
+
+/* The pauses double from the first to the usual one, so that a short step is seen too. */
+#define FIRST_PAUSE_NS (25 * NS_PER_MS)
+#define USUAL_PAUSE_NS (1000 * NS_PER_MS)
+
+/* The watcher's CPU time is held to the allowance, and this part of the time that has passed. */
+#define ALLOWANCE_NS (25 * NS_PER_MS)
+#define TIME_PER_CPU_TIME 2000
+
+/* A process is busy if it takes this part of a CPU. */
+#define BUSY_PART 10
+
+/* A script's process names the run only once it has worked for this long. */
+#define NAMING_CPU_NS (200 * NS_PER_MS)
+
+struct watcher {
+    char spool[PATH_MAX];
+    struct watch_order order;
+    struct cgroup cgroup;
+    struct family family;
+    struct watch watch;
+    uint64_t due_ns;
+    uint64_t pause_ns;
+    uint64_t paid_until_ns;          /* when the time that has passed makes up for all looks */
+    uint64_t cpu_ns;                 /* our own, after the last look */
+    uint64_t resident_when_measured; /* summed over the processes */
+    uint32_t most_busy;
+    pid_t app_pid;
+    uint64_t app_cpu_ns;
+};
+
+struct watcher *watcher_create(const char *step_spool, const struct watch_order *order)
+{
+    struct watcher *watcher = calloc(1, sizeof *watcher);
+    if (!watcher)
+        return NULL;
+    snprintf(watcher->spool, sizeof watcher->spool, "%s", step_spool);
+    watcher->order = *order;
+    watcher->watch.format = WATCH_FORMAT;
+    watcher->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    return watcher;
+}
+
+void watcher_add_task(struct watcher *watcher, pid_t task)
+{
+    if (watcher->cgroup.version == SOURCE_PROC) {
+        char memberships[4096];
+        kernel_file_read(memberships, sizeof memberships, "/proc/%d/cgroup", task);
+        cgroup_find(&watcher->cgroup, CGROUP_MOUNTS, memberships, &watcher->order);
+    }
+    family_add(&watcher->family, task);
+    watcher->pause_ns = FIRST_PAUSE_NS;
+    watcher->due_ns = clock_ns(CLOCK_MONOTONIC) + watcher->pause_ns;
+}
+
+/* Resident sets count shared pages again and again. They are cheap, and tell when to measure. */
+static void measure_without_cgroup(struct watcher *watcher, uint64_t resident_bytes)
+{
+    uint64_t before = watcher->resident_when_measured;
+    if (MAX(resident_bytes, before) - MIN(resident_bytes, before) <= before / 64)
+        return;
+    watcher->resident_when_measured = resident_bytes;
+    watcher->watch.memory_bytes = 0;
+    for (size_t i = 0; i < watcher->family.count; i++) {
+        if (is_alive(&watcher->family.members[i]))
+            watcher->watch.memory_bytes += proc_memory_share(watcher->family.members[i].seen.pid);
+    }
+}
+
+static void look_at_memory(struct watcher *watcher)
+{
+    struct watch *watch = &watcher->watch;
+    const struct member *largest = NULL;
+    uint64_t resident_bytes = 0;
+    for (size_t i = 0; i < watcher->family.count; i++) {
+        const struct member *member = &watcher->family.members[i];
+        if (!is_alive(member))
+            continue;
+        resident_bytes += member->status.resident_bytes;
+        if (!largest || member->status.resident_bytes > largest->status.resident_bytes)
+            largest = member;
+    }
+    uint64_t mapped = largest ? proc_mapped_file_bytes(largest->seen.pid) : 0;
+    watch->mapped_file_bytes = MAX(watch->mapped_file_bytes, mapped);
+
+    uint64_t step_bytes = cgroup_memory_bytes(&watcher->cgroup, watcher->cgroup.memory);
+    uint64_t job_bytes = cgroup_memory_bytes(&watcher->cgroup, watcher->cgroup.job_memory);
+    if (step_bytes == NOT_MEASURED) {
+        measure_without_cgroup(watcher, resident_bytes);
+    } else {
+        watch->source = watcher->cgroup.version;
+        watch->memory_bytes = step_bytes;
+    }
+    watch->peak_memory_bytes = MAX(watch->peak_memory_bytes, watch->memory_bytes);
+    if (job_bytes != NOT_MEASURED)
+        watch->job_peak_memory_bytes = MAX(watch->job_peak_memory_bytes, job_bytes);
+}
+
+/* Shells and launchers are often not bound, and say nothing about the program's binding. */
+static void look_at_threads(struct watcher *watcher, uint64_t interval_ns)
+{
+    struct watch *watch = &watcher->watch;
+    struct binding binding = {0};
+    uint32_t processes = 0;
+    uint32_t threads = 0;
+    uint32_t busy = 0;
+    for (size_t i = 0; i < watcher->family.count; i++) {
+        const struct member *member = &watcher->family.members[i];
+        if (!is_alive(member))
+            continue;
+        processes++;
+        threads += member->status.threads;
+        if (interval_ns >= USUAL_PAUSE_NS / 4 && member->recent_cpu_ns > interval_ns / BUSY_PART) {
+            busy++;
+            binding_add(&binding, &member->cpus);
+        }
+    }
+    watch->most_processes = MAX(watch->most_processes, processes);
+    watch->most_threads = MAX(watch->most_threads, threads);
+    if (busy && busy >= watcher->most_busy) {
+        watcher->most_busy = busy;
+        watch->binding = binding;
+    }
+}
+
+static void look_for_app(struct watcher *watcher)
+{
+    const struct member *busiest = NULL;
+    for (size_t i = 0; i < watcher->family.count; i++) {
+        const struct member *member = &watcher->family.members[i];
+        if (is_alive(member) &&
+            member->status.own_cpu_ns > MAX(watcher->app_cpu_ns, NAMING_CPU_NS)) {
+            busiest = member;
+            watcher->app_cpu_ns = member->status.own_cpu_ns;
+        }
+    }
+    if (busiest && busiest->seen.pid != watcher->app_pid) {
+        watcher->app_pid = busiest->seen.pid;
+        proc_read_app(busiest->seen.pid, watcher->watch.app);
+    }
+}
+
+static void look_at_totals(struct watcher *watcher)
+{
+    struct totals *kept = &watcher->watch.totals;
+    struct totals now = family_totals(&watcher->family);
+    uint64_t cpu_ns = cgroup_cpu_ns(&watcher->cgroup);
+    kept->cpu_ns = MAX(kept->cpu_ns, cpu_ns == NOT_MEASURED ? now.cpu_ns : cpu_ns);
+    kept->bytes_read = MAX(kept->bytes_read, now.bytes_read);
+    kept->bytes_written = MAX(kept->bytes_written, now.bytes_written);
+}
+
+/* It fails until a task has made the folder, and once the step has been collected. */
+static void publish(struct watcher *watcher)
+{
+    char draft[PATH_MAX + 16];
+    char path[PATH_MAX + 16];
+    snprintf(draft, sizeof draft, "%s/." WATCH_FILE, watcher->spool);
+    snprintf(path, sizeof path, "%s/" WATCH_FILE, watcher->spool);
+    remove(draft);
+    FILE *file = fopen(draft, "wxe");
+    if (!file)
+        return;
+    watcher->watch.count = (uint32_t)watcher->family.count;
+    fwrite(&watcher->watch, sizeof watcher->watch, 1, file);
+    for (size_t i = 0; i < watcher->family.count; i++)
+        fwrite(&watcher->family.members[i].seen, sizeof(struct watched_process), 1, file);
+    bool failed = ferror(file);
+    if (fclose(file) == 0 && !failed)
+        rename(draft, path);
+}
+
+static void look(struct watcher *watcher)
+{
+    uint64_t unix_ns = clock_ns(CLOCK_REALTIME);
+    uint64_t interval_ns = watcher->watch.unix_ns ? unix_ns - watcher->watch.unix_ns : 0;
+    watcher->watch.unix_ns = unix_ns;
+    family_look(&watcher->family, unix_ns);
+    look_at_memory(watcher);
+    look_at_threads(watcher, interval_ns);
+    look_at_totals(watcher);
+    look_for_app(watcher);
+    publish(watcher);
+}
+
+static void plan_next_look(struct watcher *watcher, uint64_t now_ns)
+{
+    uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    watcher->paid_until_ns =
+        MAX(watcher->paid_until_ns, now_ns) + (cpu_ns - watcher->cpu_ns) * TIME_PER_CPU_TIME;
+    watcher->cpu_ns = cpu_ns;
+    watcher->pause_ns = MIN(2 * watcher->pause_ns, USUAL_PAUSE_NS);
+    uint64_t debt_ns = watcher->paid_until_ns - now_ns;
+    uint64_t credit_ns = ALLOWANCE_NS * TIME_PER_CPU_TIME;
+    watcher->due_ns = now_ns + MAX(watcher->pause_ns, MAX(debt_ns, credit_ns) - credit_ns);
+}
+
+int watcher_look_if_due(struct watcher *watcher)
+{
+    if (!watcher->due_ns)
+        return -1;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (now_ns >= watcher->due_ns) {
+        look(watcher);
+        plan_next_look(watcher, now_ns);
+    }
+    return (int)MIN((watcher->due_ns - now_ns) / NS_PER_MS + 1, INT_MAX);
+}
+
+void watcher_destroy(struct watcher *watcher)
+{
+    family_release(&watcher->family);
+    free(watcher);
+}

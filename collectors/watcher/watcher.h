@@ -1,0 +1,22 @@
+/* Looks at a step's processes now and then, for what no counter keeps until the step's end. It
+ * spaces its looks so that they take 0.05% of a core. */
+#ifndef JOBPROF_COLLECTORS_WATCHER_WATCHER_H
+#define JOBPROF_COLLECTORS_WATCHER_WATCHER_H
+
+#include <sys/types.h>
+
+#include "formats/watch.h"
+
+struct watcher;
+
+/* Returns NULL if there is no memory. */
+struct watcher *watcher_create(const char *step_spool, const struct watch_order *order);
+
+void watcher_add_task(struct watcher *watcher, pid_t task);
+
+/* Returns the milliseconds until the next look, or -1 while there is no task. */
+int watcher_look_if_due(struct watcher *watcher);
+
+void watcher_destroy(struct watcher *watcher);
+
+#endif

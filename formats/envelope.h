@@ -1,0 +1,42 @@
+/* An entry of the outbox: one line of JSON that root wrote, and then the job's summary as bytes
+ * that root has not looked at. docs/formats.md describes it. */
+#ifndef JOBPROF_FORMATS_ENVELOPE_H
+#define JOBPROF_FORMATS_ENVELOPE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "formats/part.h"
+
+#define ENVELOPE_FORMAT 1
+#define ENTRY_SUFFIX ".entry"
+
+/* A job's attempt as Slurm knows it. What it has not said is empty or 0. */
+struct job_facts {
+    struct part_job job;
+    bool from_controller;
+    bool is_active;
+    uint32_t id;
+    uint32_t array_job;
+    uint32_t array_task;
+    uint32_t uid;
+    uint32_t cpus;
+    uint32_t node_count;
+    char user[72];
+    char cluster[72];
+    char nodes[NODE_LIST_SIZE];
+};
+
+struct envelope {
+    const struct job_facts *facts;
+    const char *node;
+    uint32_t revision;  /* higher for a summary that was made from more parts */
+    const char *reason; /* why there is no summary, or NULL */
+    size_t summary_bytes;
+};
+
+/* The line, with its newline, and the entry's file name. Both are for g_free. */
+char *envelope_line(const struct envelope *envelope);
+char *envelope_file_name(const struct envelope *envelope);
+
+#endif

@@ -1,0 +1,53 @@
+/* What the watcher has seen of a step on one node. The file, in the step's spool folder, is a
+ * struct watch and then its processes. The watcher replaces it whole after each look. */
+#ifndef JOBPROF_FORMATS_WATCH_H
+#define JOBPROF_FORMATS_WATCH_H
+
+#include "formats/binding.h"
+#include "formats/part.h"
+
+#define WATCH_FORMAT 1
+#define WATCH_FILE "watch"
+
+/* Beyond this many at one time, further processes go unseen. */
+#define MAX_WATCHED 8192
+
+/* Which step to watch. */
+struct watch_order {
+    uint32_t format;
+    uint32_t job_id; /* 0 without Slurm */
+    char step[16];
+};
+
+/* Totals since a process started, with those of the children that it has waited for. */
+struct totals {
+    uint64_t cpu_ns;
+    uint64_t bytes_read;
+    uint64_t bytes_written;
+};
+
+struct watch {
+    uint32_t format;
+    uint32_t count; /* of the processes that follow */
+    uint64_t unix_ns;
+    struct totals totals;  /* never more than the truth */
+    uint64_t memory_bytes; /* now */
+    uint64_t peak_memory_bytes;
+    uint64_t job_peak_memory_bytes; /* of all the job's steps at one time, or 0 */
+    uint64_t mapped_file_bytes;     /* the most that the largest process had in its resident set */
+    uint32_t source;                /* of the memory figures: an enum resource_source */
+    uint32_t most_processes;
+    uint32_t most_threads;
+    uint32_t unused;
+    struct binding binding;      /* of the busy processes, when they were the most */
+    char app[PROGRAM_NAME_SIZE]; /* of the process with the most CPU time, once that is notable */
+};
+
+struct watched_process {
+    int32_t pid;
+    uint32_t unused;
+    uint64_t running_unix_ns; /* it used the CPU at some time after this; 0 if never seen to */
+    uint64_t gone_unix_ns;    /* the first look that did not find it, or 0 */
+};
+
+#endif

@@ -1,0 +1,14 @@
+/* What root does for a job that has ended on this node. */
+#ifndef JOBPROF_SPANK_CONTROLLER_KEEPER_H
+#define JOBPROF_SPANK_CONTROLLER_KEEPER_H
+
+#include "formats/request.h"
+
+/* Has a worker deliver what is in a retired spool, answers its question about the job, and puts its
+ * upload in the outbox. Then it logs the outcome and removes the spool. */
+void keep_job(const char *job_spool, const struct job_ending *ending);
+
+/* One line in slurmd's log, which is our stderr, or else in syslog. */
+void log_for_job(uint32_t job_id, const char *text);
+
+#endif

@@ -1,0 +1,40 @@
+#include "spank/daemon.h"
+
+#include <slurm/slurm.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#define KILL_WAIT_MARGIN_MS 500U
+
+extern slurm_conf_t slurm_conf __attribute__((weak));
+extern FILE *slurm_log_fp(void) __attribute__((weak));
+
+unsigned daemon_hook_milliseconds(const struct config *config)
+{
+    unsigned wanted_ms = config->hook_timeout_seconds * 1000;
+    if (!&slurm_conf)
+        return wanted_ms;
+    return MIN(wanted_ms, MAX(slurm_conf.kill_wait, 1U) * 1000 - KILL_WAIT_MARGIN_MS);
+}
+
+bool daemon_runs_prolog_in_job(void)
+{
+#ifdef PROLOG_FLAG_RUN_IN_JOB
+    return &slurm_conf && (slurm_conf.prolog_flags & PROLOG_FLAG_RUN_IN_JOB);
+#else
+    return false;
+#endif
+}
+
+const char *daemon_cluster_name(void)
+{
+    return &slurm_conf ? slurm_conf.cluster_name : NULL;
+}
+
+int daemon_log_descriptor(void)
+{
+    struct stat status;
+    FILE *log = slurm_log_fp ? slurm_log_fp() : NULL;
+    return log && fstat(fileno(log), &status) == 0 && S_ISREG(status.st_mode) ? fileno(log) : -1;
+}

@@ -1,0 +1,22 @@
+/* What SPANK does not tell of the daemon that has loaded us. Slurm's own plugins use the same
+ * symbols. Where they are missing, each function has an answer that does no harm. */
+#ifndef JOBPROF_SPANK_DAEMON_H
+#define JOBPROF_SPANK_DAEMON_H
+
+#include <stdbool.h>
+
+#include "common/config.h"
+
+/* How long a hook may wait. Past KillWait, a cancelled srun returns 0. */
+unsigned daemon_hook_milliseconds(const struct config *config);
+
+/* PrologFlags=RunInJob, under which our prolog and epilog are never called. */
+bool daemon_runs_prolog_in_job(void);
+
+/* May be NULL. */
+const char *daemon_cluster_name(void);
+
+/* slurmd's log, or -1 if that is not a file. */
+int daemon_log_descriptor(void);
+
+#endif
