@@ -16,7 +16,7 @@ static json_t *awaited_summary(const struct awaited *awaited)
                      unless_any(awaited->tag));
 }
 
-static json_t *call_summary(const char *name, const struct last_call *call)
+json_t *last_call_summary(const char *name, const struct last_call *call)
 {
     g_autofree char *ranks = text_ranges(call->ranks);
     json_t *summary = json_pack("{s:s, s:o}", "rank_set", ranks, "function",
@@ -39,6 +39,7 @@ json_t *last_calls_summary(const struct run *run)
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(run->last_calls), compare_names);
     for (const GList *item = names; item; item = item->next)
         json_array_append_new(
-            last_calls, call_summary(item->data, g_hash_table_lookup(run->last_calls, item->data)));
+            last_calls,
+            last_call_summary(item->data, g_hash_table_lookup(run->last_calls, item->data)));
     return last_calls;
 }

@@ -7,4 +7,7 @@
 
 json_t *last_calls_summary(const struct run *run);
 
+/* One entry. The function's name is empty outside MPI. */
+json_t *last_call_summary(const char *name, const struct last_call *call);
+
 #endif

@@ -21,6 +21,7 @@ struct command {
 extern const struct command export_command;
 extern const struct command report_command;
 extern const struct command run_command;
+extern const struct command top_command;
 
 /* getopt_long, but it answers --help and a bad option itself, and exits. Give --help the value 'h',
  * and start `letters` with ":", after any "+". */

@@ -4,7 +4,8 @@
 
 #include "cli/command.h"
 
-static const struct command *const commands[] = {&run_command, &report_command, &export_command};
+static const struct command *const commands[] = {&run_command, &report_command, &top_command,
+                                                 &export_command};
 
 #define COMMAND_COUNT (sizeof commands / sizeof(void *))
 

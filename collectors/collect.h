@@ -25,4 +25,10 @@ collector collect_programs;
 collector collect_ranks;
 collector collect_resources;
 
+/* What the step's command is called; empty for a script. */
+void step_app(char app[PROGRAM_NAME_SIZE], const struct request *request);
+
+/* A script, or `sh -c`, then gets the name of the program that has done its work. */
+void step_app_from_watch(char app[PROGRAM_NAME_SIZE], const struct watch *watch);
+
 #endif

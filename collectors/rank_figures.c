@@ -273,3 +273,13 @@ void write_rank_figures(const struct record *record, uint64_t end_unix_ns, struc
     write_pairs(record, writer);
     g_free(times);
 }
+
+char *launch_name(const char *step, const char *node, const struct record_process *process)
+{
+    if (process->launch_key[0])
+        return g_strdup_printf("launch %s", process->launch_key);
+    if (process->local_launcher_pid)
+        return g_strdup_printf("step %s launcher %u on %s", step, process->local_launcher_pid,
+                               node);
+    return g_strdup_printf("step %s", step);
+}

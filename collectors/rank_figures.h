@@ -14,4 +14,8 @@ void read_rank_figures(const struct record *record, uint64_t end_unix_ns, struct
 void write_rank_figures(const struct record *record, uint64_t end_unix_ns, struct part_rank *rank,
                         struct part_writer *writer);
 
+/* What the ranks of one launch have in common, for g_free. Open MPI's mpirun starts them in several
+ * steps. */
+char *launch_name(const char *step, const char *node, const struct record_process *process);
+
 #endif

@@ -30,17 +30,6 @@ static GArray *in_order_of_start(const GPtrArray *paths)
     return all;
 }
 
-/* What the ranks of one launch have in common. Open MPI's mpirun starts them in several steps. */
-static char *launch_name(const struct part_step *step, const struct record_process *process)
-{
-    if (process->launch_key[0])
-        return g_strdup_printf("launch %s", process->launch_key);
-    if (process->local_launcher_pid)
-        return g_strdup_printf("step %s launcher %u on %s", step->step, process->local_launcher_pid,
-                               step->node);
-    return g_strdup_printf("step %s", step->step);
-}
-
 /* A task may start one world after another: its nth belongs with the nth of the other tasks. */
 static void set_run_key(struct part_rank *rank, const struct part_step *step,
                         const struct record_process *process, GHashTable *worlds_by_task)
@@ -50,7 +39,7 @@ static void set_run_key(struct part_rank *rank, const struct part_step *step,
                    step->attempt, step->step, process->program, process->app);
         return;
     }
-    g_autofree char *launch = launch_name(step, process);
+    g_autofree char *launch = launch_name(step->step, step->node, process);
     char *task = g_strdup_printf("%s rank %d of %d", launch, process->rank, process->world_size);
     unsigned earlier = GPOINTER_TO_UINT(g_hash_table_lookup(worlds_by_task, task));
     g_hash_table_insert(worlds_by_task, task, GUINT_TO_POINTER(earlier + 1));

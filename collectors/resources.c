@@ -70,17 +70,18 @@ static void set_binding(struct part_resources *resources, const struct binding *
     resources->widest_binding = binding->widest;
 }
 
-/* A batch script, or `sh -c`, has no name but that of the program that did its work. */
-static void set_app(struct part_resources *resources, const struct request *request,
-                    const struct watch *watch)
+void step_app(char app[PROGRAM_NAME_SIZE], const struct request *request)
 {
     bool is_script = request->step.flags & STEP_IS_SCRIPT;
-    app_name(request->tasks.app, is_script ? "\0" : request->words, resources->app,
-             sizeof resources->app);
-    bool is_shell = g_str_equal(resources->app, "sh") || g_str_equal(resources->app, "bash");
-    if ((is_shell || !resources->app[0]) && watch->app[0] &&
-        !g_str_equal(watch->app, "slurm_script") && !g_str_equal(watch->app, "srun"))
-        SET_TEXT(resources->app, watch->app);
+    app_name(request->tasks.app, is_script ? "\0" : request->words, app, PROGRAM_NAME_SIZE);
+}
+
+void step_app_from_watch(char app[PROGRAM_NAME_SIZE], const struct watch *watch)
+{
+    bool is_shell = !*app || g_str_equal(app, "sh") || g_str_equal(app, "bash");
+    if (is_shell && watch->app[0] && !g_str_equal(watch->app, "slurm_script") &&
+        !g_str_equal(watch->app, "srun"))
+        memcpy(app, watch->app, PROGRAM_NAME_SIZE);
 }
 
 void collect_resources(const struct collection *collection, struct part_writer *writer)
@@ -102,6 +103,7 @@ void collect_resources(const struct collection *collection, struct part_writer *
     set_totals(&resources, request, watch, &cgroup);
     set_memory(&resources, &request->tasks, watch, &cgroup);
     set_binding(&resources, watch->binding.widest ? &watch->binding : &request->tasks.binding);
-    set_app(&resources, request, watch);
+    step_app(resources.app, request);
+    step_app_from_watch(resources.app, watch);
     part_write(writer, PART_RESOURCES, &resources, sizeof resources);
 }

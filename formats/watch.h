@@ -38,14 +38,15 @@ struct watch {
     uint32_t source;                /* of the memory figures: an enum resource_source */
     uint32_t most_processes;
     uint32_t most_threads;
-    uint32_t unused;
+    uint32_t cpu_permille;       /* since the look before */
     struct binding binding;      /* of the busy processes, when they were the most */
     char app[PROGRAM_NAME_SIZE]; /* of the process with the most CPU time, once that is notable */
 };
 
 struct watched_process {
     int32_t pid;
-    uint32_t unused;
+    uint32_t cpu_permille; /* since the look before */
+    uint64_t resident_bytes;
     uint64_t running_unix_ns; /* it used the CPU at some time after this; 0 if never seen to */
     uint64_t gone_unix_ns;    /* the first look that did not find it, or 0 */
 };

@@ -113,7 +113,7 @@ static void add_verdict(GString *page, const json_t *run)
               "cpu");
 }
 
-static void describe_peer(GString *line, const json_t *peer)
+void describe_peer(GString *line, const json_t *peer)
 {
     g_string_append_printf(line, " %s ", text_at(peer, "direction"));
     if (json_is_integer(json_object_get(peer, "rank")))

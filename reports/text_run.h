@@ -12,6 +12,9 @@ void add_run_heading(GString *page, const json_t *run, const char *title, const 
 void add_run_body(GString *page, json_t *run);
 void add_missing(GString *page, const json_t *missing);
 
+/* Like " from rank 0, tag 7". */
+void describe_peer(GString *line, const json_t *peer);
+
 /* "completed", "exit code 3", "signal 9", "out of memory" or "incomplete". */
 struct label run_outcome(const json_t *run);
 

@@ -43,6 +43,17 @@ struct last_call {
     struct awaited awaited; /* its flags are 0 unless it is the same for all */
 };
 
+static inline void last_call_add(struct last_call *call, int rank, uint64_t ns,
+                                 const struct awaited *awaited)
+{
+    if (call->ranks->len == 0)
+        call->awaited = *awaited;
+    else if (memcmp(&call->awaited, awaited, sizeof *awaited) != 0)
+        call->awaited.flags = 0;
+    g_array_append_val(call->ranks, rank);
+    call->longest_ns = MAX(call->longest_ns, ns);
+}
+
 /* An unfinished rank that had nothing under way but a call whose peers are on record. */
 struct blocked_rank {
     int rank;

@@ -68,13 +68,9 @@ static void add_last_call(struct run *run, const struct part_rank *rank)
     if (!call) {
         call = g_new0(struct last_call, 1);
         call->ranks = g_array_new(FALSE, FALSE, sizeof(int));
-        call->awaited = rank->awaited;
         g_hash_table_insert(run->last_calls, g_strdup(rank->last_call), call);
     }
-    g_array_append_val(call->ranks, rank->rank);
-    call->longest_ns = MAX(call->longest_ns, rank->last_call_ns);
-    if (memcmp(&call->awaited, &rank->awaited, sizeof call->awaited) != 0)
-        call->awaited.flags = 0;
+    last_call_add(call, rank->rank, rank->last_call_ns, &rank->awaited);
     add_if_blocked(run, rank);
 }
 

@@ -123,8 +123,10 @@ static void update(struct member *member, uint64_t previous_unix_ns, uint64_t un
         member->seen.gone_unix_ns = unix_ns;
         return;
     }
-    member->recent_cpu_ns = status.own_cpu_ns - member->status.own_cpu_ns;
-    if (member->recent_cpu_ns)
+    uint64_t recent_cpu_ns = status.own_cpu_ns - member->status.own_cpu_ns;
+    member->seen.cpu_permille = permille_of(recent_cpu_ns, unix_ns - previous_unix_ns);
+    member->seen.resident_bytes = status.resident_bytes;
+    if (recent_cpu_ns)
         member->seen.running_unix_ns = previous_unix_ns;
     /* A program binds its threads as it makes them, or soon after. */
     member->looks++;

@@ -8,7 +8,6 @@ struct member {
     struct watched_process seen;
     struct proc_status status;
     struct totals totals;
-    uint64_t recent_cpu_ns; /* since the look before */
     uint32_t looks;
     cpu_set_t cpus;
 };
@@ -32,6 +31,11 @@ void family_look(struct family *family, uint64_t unix_ns);
 struct totals family_totals(const struct family *family);
 
 void family_release(struct family *family);
+
+static inline uint32_t permille_of(uint64_t cpu_ns, uint64_t interval_ns)
+{
+    return (uint32_t)(cpu_ns / (interval_ns / 1000 + 1));
+}
 
 static inline bool is_alive(const struct member *member)
 {

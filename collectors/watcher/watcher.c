@@ -19,8 +19,7 @@
 #define ALLOWANCE_NS (25 * NS_PER_MS)
 #define TIME_PER_CPU_TIME 2000
 
-/* A process is busy if it takes this part of a CPU. */
-#define BUSY_PART 10
+#define BUSY_PERMILLE 100
 
 /* A script's process names the run only once it has worked for this long. */
 #define NAMING_CPU_NS (200 * NS_PER_MS)
@@ -122,7 +121,7 @@ static void look_at_threads(struct watcher *watcher, uint64_t interval_ns)
             continue;
         processes++;
         threads += member->status.threads;
-        if (interval_ns >= USUAL_PAUSE_NS / 4 && member->recent_cpu_ns > interval_ns / BUSY_PART) {
+        if (interval_ns >= USUAL_PAUSE_NS / 4 && member->seen.cpu_permille > BUSY_PERMILLE) {
             busy++;
             binding_add(&binding, &member->cpus);
         }
@@ -152,12 +151,14 @@ static void look_for_app(struct watcher *watcher)
     }
 }
 
-static void look_at_totals(struct watcher *watcher)
+static void look_at_totals(struct watcher *watcher, uint64_t interval_ns)
 {
     struct totals *kept = &watcher->watch.totals;
     struct totals now = family_totals(&watcher->family);
     uint64_t cpu_ns = cgroup_cpu_ns(&watcher->cgroup);
-    kept->cpu_ns = MAX(kept->cpu_ns, cpu_ns == NOT_MEASURED ? now.cpu_ns : cpu_ns);
+    cpu_ns = MAX(kept->cpu_ns, cpu_ns == NOT_MEASURED ? now.cpu_ns : cpu_ns);
+    watcher->watch.cpu_permille = interval_ns ? permille_of(cpu_ns - kept->cpu_ns, interval_ns) : 0;
+    kept->cpu_ns = cpu_ns;
     kept->bytes_read = MAX(kept->bytes_read, now.bytes_read);
     kept->bytes_written = MAX(kept->bytes_written, now.bytes_written);
 }
@@ -190,7 +191,7 @@ static void look(struct watcher *watcher)
     family_look(&watcher->family, unix_ns);
     look_at_memory(watcher);
     look_at_threads(watcher, interval_ns);
-    look_at_totals(watcher);
+    look_at_totals(watcher, interval_ns);
     look_for_app(watcher);
     publish(watcher);
 }

@@ -29,8 +29,8 @@ load jobs
     eventually test -e hanging
     as_user scancel "$id"
     wait_for_jobs
-    equal "$(summary '[.job.state, .totals.cpu_efficiency, .runs[0].efficiency.cpu]')" \
-        '["CANCELLED",null,null]'
+    equal "$(summary '[.job.state, .totals.cpu_efficiency > 0, .runs[0].deadlock]')" \
+        '["CANCELLED",true,null]'
     contains "$(head -1 "$(report_folder)/report.txt")" cancelled
     assert_valid_summary
     contains "$(report_text)" "rank 1 in MPI_Recv from rank 0, tag 7, for "

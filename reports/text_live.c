@@ -1,0 +1,66 @@
+#include "reports/text_live.h"
+
+#include "formats/summary.h"
+#include "reports/page.h"
+#include "reports/text_run.h"
+
+#define RANKS_COLUMNS 12
+#define CALL_COLUMNS 22
+
+static struct label percent_range(const json_t *range)
+{
+    struct label label = {"-"};
+    double least = 100 * json_number_value(json_array_get(range, 0));
+    double most = 100 * json_number_value(json_array_get(range, 1));
+    if (json_is_array(range) && most - least >= 2)
+        g_snprintf(label.text, sizeof label.text, "%.0f-%.0f%%", least, most);
+    else if (json_is_array(range))
+        g_snprintf(label.text, sizeof label.text, "%.0f%%", most);
+    return label;
+}
+
+static void add_group(GString *page, const json_t *group, bool has_ranks)
+{
+    const char *ranks = has_ranks ? text_at(group, "rank_set") : "-";
+    const char *call = *text_at(group, "function") ? text_at(group, "function") : "outside MPI";
+    const json_t *memory = json_array_get(json_object_get(group, "memory_bytes"), 1);
+    bool ranks_fit = strlen(ranks) <= RANKS_COLUMNS;
+    if (!ranks_fit)
+        page_paragraph(page, 2, "  %s", ranks);
+    g_string_append(page, "  ");
+    page_cell(page, ranks_fit ? ranks : "", RANKS_COLUMNS + 1);
+    page_cell(page, has_ranks ? call : "-", CALL_COLUMNS);
+    g_string_append_printf(
+        page, " %9s %8s %11s %10s\n",
+        json_object_get(group, "time_s") ? duration_label(number_at(group, "time_s")).text : "-",
+        percent_range(json_object_get(group, "mpi_share")).text,
+        percent_range(json_object_get(group, "cpu")).text,
+        bytes_label((json_int_t)json_number_value(memory)).text);
+    if (!json_object_get(group, "peer"))
+        return;
+    g_autoptr(GString) peer = g_string_new(NULL);
+    describe_peer(peer, json_object_get(group, "peer"));
+    page_paragraph(page, 0, "%*s%s", RANKS_COLUMNS + 4, "", peer->str);
+}
+
+void add_live_runs(GString *page, const json_t *runs)
+{
+    g_string_append_printf(page, "\n  %-*s %-*s %9s %8s %11s %10s\n", RANKS_COLUMNS, "Ranks",
+                           CALL_COLUMNS, "Now in", "For", "MPI", "CPU", "Memory");
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *run = json_array_get(runs, i);
+        const json_t *groups = json_object_get(run, "groups");
+        json_int_t ranks = integer_at(run, "ranks");
+        page_paragraph(page, 4, "Step %s   %s   %s%s%s", text_at(run, "step"),
+                       *text_at(run, "app") ? text_at(run, "app") : "script",
+                       ranks ? noun_label(ranks, "rank").text : "", ranks ? " on " : "",
+                       noun_label(integer_at(run, "nodes"), "node").text);
+        for (size_t group = 0; group < json_array_size(groups); group++)
+            add_group(page, json_array_get(groups, group), ranks > 0);
+    }
+    g_string_append_c(page, '\n');
+    page_paragraph(
+        page, 0,
+        "MPI is the share of the time since MPI_Init. CPU and memory are of one rank, or "
+        "of one node of a step; a time or a memory is the greatest.");
+}

@@ -1,0 +1,56 @@
+/* jobprof-probe: one task on each node of a job, for `jobprof top`. For each line on its stdin it
+ * prints the node's rows. It runs as the user. */
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "collectors/collect.h"
+#include "collectors/live.h"
+#include "common/files.h"
+#include "runner/spool_names.h"
+#include "runner/waiting.h"
+
+static void print_rows(const char *user_spool)
+{
+    struct error err;
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct live_row));
+    g_autoptr(GPtrArray) names = folder_list(user_spool, "*" BEGUN_SUFFIX, &err);
+    for (guint i = 0; names && i < names->len; i++) {
+        static struct request request;
+        g_autofree char *path = g_build_filename(user_spool, names->pdata[i], NULL);
+        if (waiting_read_request(path, &request, &err) < 0)
+            continue;
+        struct live_row row = {0};
+        SET_TEXT(row.step, request.step.step);
+        SET_TEXT(row.node, request.step.node);
+        step_app(row.app, &request);
+        path[strlen(path) - strlen(BEGUN_SUFFIX)] = '\0';
+        collect_live(rows, path, row);
+    }
+    for (guint i = 0; i < rows->len; i++)
+        live_row_write(stdout, &g_array_index(rows, struct live_row, i));
+    putchar('\n');
+    fflush(stdout);
+}
+
+/* So that Slurm's accounts show no failed step in a job that ends while it is watched. */
+static void leave(int number)
+{
+    (void)number;
+    _exit(EXIT_SUCCESS);
+}
+
+int main(void)
+{
+    const char *user_spool = getenv(USER_SPOOL_VARIABLE);
+    signal(SIGTERM, leave);
+    /* If the job runs out of memory, we are the one to go. */
+    g_autoptr(FILE) score = fopen("/proc/self/oom_score_adj", "we");
+    if (score)
+        dprintf(fileno(score), "1000");
+    for (int character; (character = getchar()) != EOF;) {
+        if (character == '\n')
+            print_rows(user_spool ? user_spool : "");
+    }
+    return EXIT_SUCCESS;
+}
