@@ -1,13 +1,26 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "common/config.h"
 #include "reports/text.h"
+#include "reports/text_array.h"
+#include "runner/array.h"
 #include "runner/publish.h"
 
 static void print_options(void)
 {
     puts("  --json    print summary.json in place of the text\n\n"
-         "JOB is a report folder, or the id of a job that ran in this directory.");
+         "JOB is a report folder, or the id of a job that ran in this directory.\n"
+         "An array's id sums up its elements, and names the odd ones.");
+}
+
+static json_t *find_array(const char *job)
+{
+    struct config config;
+    config_load(&config, SYSCONFDIR "/jobprof.conf", 0, NULL, NULL);
+    json_t *summary = summarise_array(job, config.report_dir);
+    config_release(&config);
+    return summary;
 }
 
 static int report(int argc, char **argv)
@@ -23,14 +36,14 @@ static int report(int argc, char **argv)
 
     struct error err;
     struct folder folder;
-    if (locate_job(&report_command, argc, argv, &folder, &err) < 0)
-        return failure(&err);
-    g_autoptr(json_t) summary = current_summary(&folder, &err);
+    bool is_one_job = locate_job(&report_command, argc, argv, &folder, &err) == 0;
+    g_autoptr(json_t) summary =
+        is_one_job ? current_summary(&folder, &err) : find_array(argv[optind]);
     if (!summary)
         return failure(&err);
     if (as_json)
         return summary_write(stdout, summary, &err) < 0 ? failure(&err) : EXIT_SUCCESS;
-    g_autofree char *text = text_report(summary);
+    g_autofree char *text = is_one_job ? text_report(summary) : text_array_report(summary);
     fputs(text, stdout);
     return EXIT_SUCCESS;
 }

@@ -1,0 +1,146 @@
+#include "reports/text_array.h"
+
+#include "common/text.h"
+#include "formats/summary.h"
+#include "reports/page.h"
+#include "reports/units.h"
+
+static struct label elapsed_label(const json_t *seconds)
+{
+    return json_is_number(seconds) ? duration_label(json_number_value(seconds))
+                                   : (struct label){"n/a"};
+}
+
+static struct label memory_label(const json_t *bytes)
+{
+    return json_is_integer(bytes) ? bytes_label(json_integer_value(bytes)) : (struct label){"n/a"};
+}
+
+static const struct figure {
+    const char *key;
+    const char *title;
+    struct label (*label)(const json_t *value);
+} elapsed = {"elapsed_s", "Elapsed", elapsed_label},
+  busy = {"cpu_efficiency", "CPUs busy", share_label},
+  memory = {"peak_memory_bytes", "Peak memory", memory_label};
+
+static const struct wording {
+    const char *reason;
+    const char *words;
+    const struct figure *figure;
+} wordings[] = {
+    {"failed", "failed", &elapsed},
+    {"out-of-memory", "ran out of memory", &elapsed},
+    {"timed-out", "timed out", &elapsed},
+    {"node-failed", "lost a node", &elapsed},
+    {"stopped", "cancelled or preempted", &elapsed},
+    {"unreadable", "unreadable report", &elapsed},
+    {"slower", "far slower", &elapsed},
+    {"faster", "far faster", &elapsed},
+    {"more-memory", "far more memory", &memory},
+    {"less-busy", "far less busy", &busy},
+};
+
+static void add_states(GString *page, json_t *states)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (void *next = json_object_iter(states); next; next = json_object_iter_next(states, next)) {
+        g_autofree char *state = g_ascii_strdown(json_object_iter_key(next), -1);
+        g_string_append_printf(line, "%s%s %s", line->len ? ", " : "",
+                               count_label(json_integer_value(json_object_iter_value(next))).text,
+                               g_str_equal(state, "unknown") ? "not known to have ended"
+                                                             : g_strdelimit(state, "_", ' '));
+    }
+    page_paragraph(page, 0, "%s", line->str);
+}
+
+static void add_spread(GString *page, const json_t *summary, const struct figure *figure)
+{
+    const json_t *spread = json_object_get(json_object_get(summary, "spread"), figure->key);
+    g_string_append_printf(page, "  %-12s %10s %10s %10s %10s\n", figure->title,
+                           figure->label(json_object_get(spread, "least")).text,
+                           figure->label(json_object_get(spread, "median")).text,
+                           figure->label(json_object_get(spread, "greatest")).text,
+                           count_label(integer_at(spread, "elements")).text);
+}
+
+static char *odd_detail(const json_t *element, const json_t *usual, const struct figure *figure)
+{
+    struct label value = figure->label(json_object_get(element, figure->key));
+    if (*text_at(element, "why"))
+        return g_strdup_printf(": %s", text_at(element, "why"));
+    if (json_is_number(usual))
+        return g_strdup_printf(": %s, where %s is usual", value.text, figure->label(usual).text);
+    return g_strdup_printf(" after %s", value.text);
+}
+
+static void add_group(GString *page, const json_t *group, const struct wording *wording,
+                      int id_columns)
+{
+    const json_t *named = json_object_get(group, "elements");
+    for (size_t i = 0; i < json_array_size(named); i++) {
+        const json_t *element = json_array_get(named, i);
+        g_autofree char *detail =
+            odd_detail(element, json_object_get(group, "usual"), wording->figure);
+        page_paragraph(page, id_columns + 4, "  %-*s  %s%s", id_columns, text_at(element, "id"),
+                       wording->words, detail);
+    }
+    json_int_t count = integer_at(group, "count");
+    if (count <= (json_int_t)json_array_size(named))
+        return;
+    g_autofree char *tasks = text_fitted(text_at(group, "task_set"), 48 - id_columns);
+    page_paragraph(page, id_columns + 4, "  %-*s  %s such in all: %s", id_columns, "...",
+                   count_label(count).text, tasks);
+}
+
+static int widest_id(const json_t *groups)
+{
+    size_t columns = 0;
+    for (size_t i = 0; i < json_array_size(groups); i++) {
+        const json_t *named = json_object_get(json_array_get(groups, i), "elements");
+        for (size_t j = 0; j < json_array_size(named); j++)
+            columns = MAX(columns, strlen(text_at(json_array_get(named, j), "id")));
+    }
+    return (int)MIN(columns, 24);
+}
+
+static void add_odd(GString *page, const json_t *groups)
+{
+    g_string_append(page, json_array_size(groups) ? "\nOdd elements\n" : "\nNo element is odd.\n");
+    for (size_t i = 0; i < json_array_size(groups); i++) {
+        const json_t *group = json_array_get(groups, i);
+        for (size_t j = 0; j < G_N_ELEMENTS(wordings); j++) {
+            if (g_str_equal(text_at(group, "reason"), wordings[j].reason))
+                add_group(page, group, &wordings[j], widest_id(groups));
+        }
+    }
+}
+
+char *text_array_report(const json_t *summary)
+{
+    GString *page = g_string_new(NULL);
+    const json_t *array = json_object_get(summary, "array");
+    const json_t *totals = json_object_get(summary, "totals");
+    g_autofree char *name = text_fitted(text_at(array, "name"), 24);
+    page_paragraph(page, 4, "Array %s \"%s\"   %s", text_at(array, "id"), name,
+                   noun_label(integer_at(array, "elements"), "element").text);
+    add_states(page, json_object_get(summary, "states"));
+    double hours = number_at(totals, "allocated_cpu_hours");
+    page_paragraph(page, 0, "%.*f CPU-hours allocated; CPUs busy, with spin: %s",
+                   hours < 0.1 ? 4 : 2, hours,
+                   share_label(json_object_get(totals, "cpu_efficiency")).text);
+
+    g_string_append_printf(page, "\n  %-12s %10s %10s %10s %10s\n", "", "Least", "Median",
+                           "Greatest", "Elements");
+    add_spread(page, summary, &elapsed);
+    add_spread(page, summary, &busy);
+    add_spread(page, summary, &memory);
+    add_odd(page, json_object_get(summary, "odd"));
+
+    g_string_append_c(page, '\n');
+    page_paragraph(page, 0,
+                   "Elements without a report are not counted: those still queued or running, and "
+                   "short ones under a site default. `jobprof report %s_N` shows one element.",
+                   text_at(array, "id"));
+    return g_string_free(page, FALSE);
+}
