@@ -2,10 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/check.h"
 #include "cli/command.h"
 
 static const struct command *const commands[] = {&run_command, &report_command, &top_command,
-                                                 &export_command};
+                                                 &export_command, &check_command};
 
 #define COMMAND_COUNT (sizeof commands / sizeof(void *))
 

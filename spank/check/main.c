@@ -1,0 +1,48 @@
+/* jobprof-check prints a line of JSON for each result. It is a process of its own so that
+ * `jobprof check` still answers when a check hangs on a file system. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/text.h"
+#include "formats/summary.h"
+#include "spank/check/check.h"
+
+#define SECONDS_PER_CHECK 10
+
+static const struct check {
+    const char *id;
+    void (*run)(struct findings *found);
+} checks[] = {
+    {"slurm", check_slurm},           {"plugstack", check_plugstack}, {"plugin", check_plugin},
+    {"install", check_install},       {"slurmd", check_slurmd},       {"config", check_config},
+    {"report_dir", check_report_dir}, {"spool", check_spool},         {"mpi", check_mpi},
+};
+
+static const struct check *running;
+
+void result(enum status status, const char *remedy, const char *format, ...)
+{
+    static const char *const names[] = {"ok", "warning", "broken", "unknown"};
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *finding = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *plain_finding = text_printable(finding);
+    g_autofree char *plain_remedy = remedy ? text_printable(remedy) : NULL;
+    g_autoptr(json_t) line =
+        json_pack("{s:s, s:s, s:s, s:s?}", "id", running->id, "status", names[status], "finding",
+                  plain_finding, "remedy", plain_remedy);
+    json_dumpf(line, stdout, JSON_COMPACT);
+    putchar('\n');
+    fflush(stdout);
+}
+
+int main(void)
+{
+    static struct findings found;
+    for (running = checks; running < checks + G_N_ELEMENTS(checks); running++) {
+        alarm(SECONDS_PER_CHECK);
+        running->run(&found);
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,27 @@
+/* A shared library or a program, read without running any of it. */
+#ifndef JOBPROF_SPANK_CHECK_READ_LIBRARY_H
+#define JOBPROF_SPANK_CHECK_READ_LIBRARY_H
+
+#include <elf.h>
+#include <glib.h>
+#include <stdbool.h>
+
+#include "common/error.h"
+
+typedef struct library library;
+
+library *library_open(const char *path, struct error *err);
+void library_close(library *file);
+
+bool library_exports(const library *file, const char *symbol);
+
+/* The first value of an exported uint32_t, or 0, and of an exported char *, or NULL. */
+uint32_t library_number(const library *file, const char *symbol);
+const char *library_string(const library *file, const char *symbol);
+
+/* The text of DT_SONAME or its like, or NULL. */
+const char *library_tag(const library *file, int tag);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(library, library_close)
+
+#endif

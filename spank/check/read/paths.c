@@ -1,0 +1,66 @@
+#include "spank/check/read/paths.h"
+
+#include <stdlib.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "common/files.h"
+
+GPtrArray *read_pieces(const char *path, char end, struct error *err)
+{
+    g_autoptr(FILE) file = file_open_regular(path, err);
+    if (!file)
+        return NULL;
+    g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *piece = NULL;
+    size_t capacity = 0;
+    for (ssize_t length; (length = getdelim(&piece, &capacity, end, file)) > 0;)
+        g_ptr_array_add(pieces, g_strndup(piece, (size_t)length - (piece[length - 1] == end)));
+    if (!ferror(file))
+        return g_steal_pointer(&pieces);
+    fail(err, "cannot read %s: %m", path);
+    return NULL;
+}
+
+char *path_beside(const char *file, const char *name)
+{
+    g_autofree char *folder = g_path_get_dirname(file);
+    return g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(folder, name, NULL);
+}
+
+char *path_search(const char *folders, const char *name)
+{
+    g_auto(GStrv) list = g_strsplit(folders ? folders : "", ":", -1);
+    for (char **folder = list; *folder; folder++) {
+        g_autofree char *path = g_build_filename(*folder, name, NULL);
+        if (access(path, F_OK) == 0)
+            return g_steal_pointer(&path);
+    }
+    return NULL;
+}
+
+bool same_file(const char *one, const char *other)
+{
+    struct stat first;
+    struct stat second;
+    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+char *path_closed_to_users(const char *path, mode_t permissions)
+{
+    g_autofree char *real = realpath(path, NULL);
+    for (char *slash; real && (slash = strrchr(real, '/')); *slash = '\0') {
+        struct stat status;
+        if (stat(real, &status) == 0 && (status.st_mode & permissions) != permissions)
+            return g_steal_pointer(&real);
+        permissions = S_IXOTH;
+    }
+    return NULL;
+}
+
+bool path_is_read_only(const char *path)
+{
+    struct statvfs system;
+    return statvfs(path, &system) == 0 && (system.f_flag & ST_RDONLY);
+}
