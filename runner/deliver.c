@@ -12,6 +12,9 @@
 #include "runner/spool_names.h"
 #include "runner/waiting.h"
 
+#define MANY_STEPS 100
+#define STEPS_PER_SECOND_OF_DELAY 100
+
 static void add_user(struct request *request)
 {
     const struct passwd *entry = getpwuid(geteuid());
@@ -49,10 +52,21 @@ static int deliver_part(struct folder *folder, const struct request *request, GB
     return file_publish_once(path, file_write_bytes, part, err);
 }
 
+/* A merge reads all of the job's parts, so one after each of many short steps would take ever
+ * longer. Their report is brought up to date now and then, and at the job's end. */
+static bool merge_can_wait(const struct folder *folder, const struct part_step *step)
+{
+    struct stat status;
+    gint64 earlier_steps = g_ascii_strtoll(step->step, NULL, 10);
+    g_autofree char *path = g_build_filename(folder->path, "summary.json", NULL);
+    return earlier_steps >= MANY_STEPS && stat(path, &status) == 0 &&
+           ABS(time(NULL) - status.st_mtime) <= earlier_steps / STEPS_PER_SECOND_OF_DELAY;
+}
+
 static int merge_if_whole(const struct folder *folder, const struct part_step *step,
                           struct error *err)
 {
-    if (!data_has_whole_step(folder, step))
+    if (merge_can_wait(folder, step) || !data_has_whole_step(folder, step))
         return 0;
     g_autoptr(json_t) summary = publish_report(folder, err);
     return summary ? 0 : -1;
@@ -137,7 +151,9 @@ int end_launch(struct request *request, struct error *err)
 {
     add_user(request);
     struct folder folder;
-    g_autoptr(GPtrArray) parts = folder_find(&folder, request) ? data_list(&folder, err) : NULL;
+    if (!folder_find(&folder, request) || merge_can_wait(&folder, &request->step))
+        return 0;
+    g_autoptr(GPtrArray) parts = data_list(&folder, err);
     /* The nodes have told the user why there is nothing. */
     if (!parts || parts->len == 0)
         return 0;

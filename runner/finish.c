@@ -57,6 +57,12 @@ static bool claim_is_gone(const struct finish *finish)
     return access(finish->claim, F_OK) != 0;
 }
 
+static bool claim_is_over(const struct finish *finish)
+{
+    struct stat status;
+    return stat(finish->claim, &status) != 0 || time(NULL) - status.st_mtime > CLAIM_SECONDS;
+}
+
 static bool is_finished(const struct finish *finish)
 {
     const struct destination *destination = finish->destination;
@@ -144,7 +150,8 @@ static int finish_folder(struct finish *finish, struct error *err)
         }
         if (errno != EEXIST)
             return errno == ENOENT ? 0 : fail(err, "cannot make %s: %m", claim);
-        takes_over = !wait_until(claim_is_gone, finish, CLAIM_SECONDS);
+        wait_until(claim_is_over, finish, CLAIM_SECONDS);
+        takes_over = !claim_is_gone(finish);
     }
     return 0;
 }

@@ -9,6 +9,7 @@
 #include "formats/clock.h"
 #include "spank/helper.h"
 #include "spank/job.h"
+#include "spank/node.h"
 #include "spank/options.h"
 
 static struct options options;
@@ -72,6 +73,7 @@ void client_launch(spank_t spank, const struct config *config)
     if (!request.work_dir[0] && !getcwd(request.work_dir, sizeof request.work_dir))
         return;
     snprintf(request.step.job_id, sizeof request.step.job_id, "%u", job_id);
+    snprintf(request.step.step, sizeof request.step.step, "%u", number_item(spank, S_JOB_STEPID));
     SET_TEXT(request.step.array_job, getenv("SLURM_ARRAY_JOB_ID"));
     SET_TEXT(request.step.array_task, getenv("SLURM_ARRAY_TASK_ID"));
     SET_TEXT(request.folder_pattern, options.folder);

@@ -7,6 +7,7 @@
 
 #include "common/app.h"
 #include "runner/prepare.h"
+#include "spank/daemon.h"
 #include "spank/job.h"
 #include "spank/node.h"
 #include "spank/policy.h"
@@ -30,17 +31,31 @@ static void read_place(spank_t spank, struct part_step *step)
     spank_get_item(spank, S_JOB_NCPUS, &cpus);
     step->cpus = cpus;
     SET_TEXT(step->node, node_name());
+    if (daemon_cluster_name())
+        SET_TEXT(step->cluster, daemon_cluster_name());
     /* A script runs on one node, whatever Slurm says of it. */
     bool is_script = step->flags & STEP_IS_SCRIPT;
     step->node_count = is_script ? 1 : number_item(spank, S_JOB_NNODES);
     step->node_index = is_script ? 0 : number_item(spank, S_JOB_NODEID);
 }
 
-/* Slurm gives a job that has asked for no memory a limit of 0. */
-static uint64_t memory_item(spank_t spank, spank_item_t item)
+static uint64_t number_in(char **environment, const char *name)
+{
+    const char *value = variable_in(environment, name);
+    return value ? strtoull(value, NULL, 10) : 0;
+}
+
+/* Where Slurm does not allocate memory, only the environment says what was asked for. */
+static uint64_t memory_item(spank_t spank, spank_item_t item, char **environment)
 {
     uint64_t mib = 0;
+    uint16_t cpus = 0;
     spank_get_item(spank, item, &mib);
+    spank_get_item(spank, S_JOB_NCPUS, &cpus);
+    if (!mib)
+        mib = number_in(environment, "SLURM_MEM_PER_NODE");
+    if (!mib)
+        mib = number_in(environment, "SLURM_MEM_PER_CPU") * cpus;
     return mib <= UINT32_MAX ? mib << 20 : 0;
 }
 
@@ -48,8 +63,8 @@ static void read_tasks(spank_t spank, char **environment, struct task_facts *tas
 {
     tasks->count = number_item(spank, S_JOB_LOCAL_TASK_COUNT);
     tasks->job_id = number_item(spank, S_JOB_ID);
-    tasks->memory_limit_bytes = memory_item(spank, S_STEP_ALLOC_MEM);
-    tasks->job_memory_limit_bytes = memory_item(spank, S_JOB_ALLOC_MEM);
+    tasks->memory_limit_bytes = memory_item(spank, S_STEP_ALLOC_MEM, environment);
+    tasks->job_memory_limit_bytes = memory_item(spank, S_JOB_ALLOC_MEM, environment);
     SET_TEXT(tasks->app, variable_in(environment, APP_VARIABLE));
 }
 
@@ -110,10 +125,8 @@ void step_facts_guess_prolog(spank_t spank, const struct config *config,
 {
     char **environment = NULL;
     spank_get_item(spank, S_JOB_ENV, &environment);
-    const char *leader = variable_in(environment, "SLURM_JOB_ID_HET_GROUP_0");
-    const char *restarts = variable_in(environment, "SLURM_RESTART_COUNT");
-    prolog->leader_id = leader ? (uint32_t)strtoul(leader, NULL, 10) : 0;
-    prolog->attempt = restarts ? (uint32_t)strtoul(restarts, NULL, 10) : 0;
+    prolog->leader_id = (uint32_t)number_in(environment, "SLURM_JOB_ID_HET_GROUP_0");
+    prolog->attempt = (uint32_t)number_in(environment, "SLURM_RESTART_COUNT");
     char text[4096];
     struct passwd entry;
     struct passwd *user = NULL;

@@ -55,7 +55,7 @@ namespaces_hosts() {
     local node
     echo "SlurmctldHost=head"
     for node in "${NODES[@]}"; do
-        echo "NodeName=$node CPUs=4"
+        echo "NodeName=$node CPUs=4 RealMemory=4000"
     done
 }
 
@@ -67,7 +67,7 @@ loopback_hosts() {
     echo "SlurmctldPort=$port"
     for node in "${NODES[@]}"; do
         port=$((port + 1))
-        echo "NodeName=$node NodeHostname=localhost NodeAddr=127.0.0.1 Port=$port CPUs=4"
+        echo "NodeName=$node NodeHostname=localhost NodeAddr=127.0.0.1 Port=$port CPUs=4 RealMemory=4000"
     done
 }
 

@@ -80,3 +80,26 @@ load jobs
     batch <<<'srun --profile-mpi=summary true && mv jobprof-* moved'
     equal "$(echo jobprof-*)" "jobprof-*"
 }
+
+@test "a segfault leaves a report" {
+    run -139 as_user srun --mpi=pmi2 --profile-mpi=summary "$JOBPROF_PROGRAMS/mpich/job_ring" 9 crash
+    wait_for_jobs
+    equal "$(summary '.runs[0] | [.signal, .complete]')" "[11,false]"
+    equal "$(calls_of MPI_Barrier)" 9
+}
+
+@test "a deadlocked job that reaches its time limit is told both" {
+    id=$(as_user sbatch --parsable -N2 -n4 --time=5 --profile-mpi=summary \
+        --wrap="srun --mpi=pmix $RING 10 hang")
+    eventually test -e hanging
+    # The proof takes 5 s of waiting, and slurmctld looks at the limits twice a minute.
+    as_user scontrol update JobId="$id" EndTime=now+9
+    EVENTUALLY_SECONDS=90 wait_for_jobs
+    assert_valid_summary
+    equal "$(calls_of MPI_Sendrecv)" 40
+    equal "$(summary .job.state)" TIMEOUT
+    contains "$(head -1 "$(report_folder)/report.txt")" "time limit reached"
+    contains "$(report_text)" "ranks 0-2 in MPI_Barrier, for up to "
+    contains "$(report_text)" "This is a deadlock of ranks 0-3. Rank 0, in MPI_Barrier, waits for \
+rank 3; rank 3, in MPI_Recv, waits for rank 0."
+}

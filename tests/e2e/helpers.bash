@@ -8,6 +8,10 @@ as_user() {
     timeout --kill-after=5 "${TEST_TIMEOUT:-120}" "$CHECKOUT/scripts/cluster" run "$@"
 }
 
+as_admin() {
+    timeout --kill-after=5 "${TEST_TIMEOUT:-120}" "$CHECKOUT/scripts/cluster" admin "$@"
+}
+
 # Goes to a new folder that the job user owns.
 enter_new_folder() {
     cd "$(as_user mktemp --directory --tmpdir="$JOBPROF_CLUSTER/work")" || return
@@ -47,9 +51,9 @@ contains() {
     return 1
 }
 
-# Repeats a command until it succeeds, for up to 30 s.
+# Repeats a command until it succeeds, for up to 30 s or EVENTUALLY_SECONDS.
 eventually() {
-    local deadline=$((SECONDS + 30))
+    local deadline=$((SECONDS + ${EVENTUALLY_SECONDS:-30}))
     until "$@" &>/dev/null; do
         if ((SECONDS > deadline)); then
             "$@"

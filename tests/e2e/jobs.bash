@@ -54,6 +54,14 @@ needs_own_host_names() {
         skip "Open MPI fails here, since nodes without namespaces share a host name"
 }
 
+needs_root() {
+    ((EUID == 0)) || skip "slurmd and the jobs are of one user here"
+}
+
+needs_own_mounts() {
+    [[ $(<"$JOBPROF_CLUSTER/mode") == namespaces ]] || skip "the nodes have no namespaces here"
+}
+
 configure() {
     printf '%s\n' "$@" >>"$JOBPROF_CLUSTER/jobprof.conf"
 }

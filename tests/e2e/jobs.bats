@@ -176,3 +176,41 @@ END
     batch --profile-mpi=summary <<<"srun true; (ulimit -t 2; while true; do true; done); true"
     equal "$(summary '[.runs[].id]')" '["batch","0"]'
 }
+
+@test "a step with --pty keeps its terminal, and is profiled" {
+    run -0 as_user script --quiet --return /dev/null \
+        --command "srun --pty --profile-mpi=summary sh -c 'test -t 0 && echo terminal'" </dev/null
+    contains "$output" terminal
+    equal "$(summary '.runs[0].exit_code')" 0
+}
+
+@test "sbatch --export=NONE is profiled, in the job's directory" {
+    batch --export=NONE -N2 -n2 --profile-mpi=counts \
+        <<<"cd /; /usr/bin/srun --export=NONE --mpi=pmix $RING 5"
+    equal "$(summary '.runs[0].mpi.pairs.messages')" 10
+}
+
+@test "an allocation without steps leaves nothing" {
+    configure default=summary min_seconds=0
+    as_user salloc -N2 --profile-mpi=summary true
+    wait_for_jobs
+    equal "$(ls -A)" ""
+}
+
+@test "a directory with quotes, %, a newline, markup and invalid UTF-8 gets its report" {
+    configure default=summary min_seconds=0
+    odd=$'it\'s "100%j"\n<b>\xff'
+    as_user mkdir "$odd"
+    id=$(batch --chdir="$odd" --job-name="$odd" --output=/dev/null <<<"srun true")
+    REPORT=$odd/.jobprof/$id assert_valid_summary
+    iconv --from-code=UTF-8 "$odd/jobprof-$id.out" | grep --quiet "Job $id \"it's"
+}
+
+@test "1,000 short steps are all counted, in a handful of files" {
+    EVENTUALLY_SECONDS=400 batch --profile-mpi=summary \
+        <<<'seq 1000 | xargs -P4 -I{} srun --overlap true'
+    assert_valid_summary
+    equal "$(summary '[.parts, ([.runs[] | select(.id != "batch")] | length >= 99)]')" "[1002,true]"
+    equal "$(summary '.cut[0] | [.what, .kept]')" '["runs",100]'
+    equal "$(find jobprof-*/ -type f | wc -l)" 6
+}

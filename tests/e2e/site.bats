@@ -70,7 +70,7 @@ load jobs
     wait_for_jobs
     assert_valid_summary
     equal "$(calls_of MPI_Sendrecv)" 20
-    equal "$(summary '.runs[0] | [.exit_code, .efficiency.cpu]')" "[null,null]"
+    equal "$(summary '.runs[0] | [.exit_code, .signal]')" "[null,null]"
     contains "$(report_text)" "Not measured: when and how the step ended"
 }
 

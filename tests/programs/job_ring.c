@@ -1,7 +1,7 @@
 /* job_ring ROUNDS [ENDING]: each round, every rank sends 100 ints to the next and joins a barrier.
  *
- * Then the last rank may end badly: "kill", "abort", "exit" or "hang", while the others wait in a
- * barrier. With "late" it sleeps for a second before that barrier. */
+ * Then the last rank may end badly: "kill", "crash", "abort", "exit" or "hang", while the others
+ * wait in a barrier. With "late" it sleeps for a second before that barrier. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,6 +15,10 @@ static void end_as_told(const char *ending)
     sleep(1);
     if (strcmp(ending, "kill") == 0)
         raise(SIGKILL);
+    if (strcmp(ending, "crash") == 0) {
+        signal(SIGSEGV, SIG_DFL);
+        raise(SIGSEGV);
+    }
     if (strcmp(ending, "abort") == 0)
         MPI_Abort(MPI_COMM_WORLD, 3);
     if (strcmp(ending, "exit") == 0)

@@ -11,6 +11,11 @@
 #define assert_contains(text, part)                                                                \
     ck_assert_msg(strstr(text, part), "expected \"%s\" in: %s", part, text)
 
+#define assert_text(summary, path, text)                                                           \
+    ck_assert_str_eq(json_string_value(at(summary, path)), text)
+#define assert_number(summary, path, number)                                                       \
+    ck_assert_double_eq_tol(json_number_value(at(summary, path)), number, 1e-9)
+
 /* Each test runs in an empty folder of its own. */
 void enter_scratch(void);
 void leave_scratch(void);

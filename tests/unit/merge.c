@@ -2,11 +2,6 @@
 
 #include "tests/unit/fixtures.h"
 
-#define assert_text(summary, path, text)                                                           \
-    ck_assert_str_eq(json_string_value(at(summary, path)), text)
-#define assert_number(summary, path, number)                                                       \
-    ck_assert_double_eq_tol(json_number_value(at(summary, path)), number, 1e-9)
-
 static void add_rank(struct part_writer *writer, struct part_rank rank)
 {
     part_write(writer, PART_RANK, &rank, sizeof rank);
@@ -73,8 +68,8 @@ START_TEST(a_missing_node_gives_null_and_a_reason)
     ck_assert(json_is_null(at(summary, "runs/0/efficiency/parallel")));
     ck_assert(json_is_null(at(summary, "runs/0/efficiency/cpu")));
     ck_assert(json_is_null(at(summary, "totals/cpu_efficiency")));
-    assert_contains(json_string_value(at(summary, "runs/0/missing/0/why")), "node 1 of step 0");
-    assert_text(summary, "runs/0/missing/1/why", "there is no record of rank 2-3");
+    assert_contains(json_string_value(at(summary, "runs/0/missing/1/why")), "node 1 of step 0");
+    assert_text(summary, "runs/0/missing/2/why", "there is no record of rank 2-3");
 }
 END_TEST
 

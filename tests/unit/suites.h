@@ -6,8 +6,12 @@
 /* An old name of Check's, which common/error.h has a use for. */
 #undef fail
 
+void add_app_tests(TCase *tests);
+void add_cgroup_tests(TCase *tests);
 void add_config_tests(TCase *tests);
+void add_deadlock_tests(TCase *tests);
 void add_merge_tests(TCase *tests);
+void add_node_tests(TCase *tests);
 void add_option_tests(TCase *tests);
 void add_part_tests(TCase *tests);
 void add_policy_tests(TCase *tests);

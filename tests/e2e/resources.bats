@@ -1,0 +1,112 @@
+#!/usr/bin/env bats
+# What every program gets, with MPI or without. This cluster has no cgroups; tests/guest has them.
+# shellcheck disable=SC2016 # the jobs expand their own variables
+
+bats_require_minimum_version 1.5.0
+load helpers
+load jobs
+
+TAKES=$JOBPROF_PROGRAMS/mpich/takes
+MIB=$((1024 * 1024))
+
+# between JQ_FILTER LEAST MOST
+between() {
+    equal "$(summary "$1 | if . >= $2 and . <= $3 then \"within\" else . end")" within
+}
+
+@test "each node has its CPU time, memory against the request, and bytes written" {
+    as_user srun -N2 --mem=500 --profile-mpi=summary \
+        sh -c "exec $TAKES private \$((100 + SLURM_PROCID * 100)) cpu 300 write 50"
+    assert_valid_summary
+    between '.runs[0].per_node[0].peak_memory_bytes' $((90 * MIB)) $((110 * MIB))
+    between '.runs[0].per_node[1].peak_memory_bytes' $((190 * MIB)) $((210 * MIB))
+    between '.runs[0].per_node[0].cpu_time_s' 0.3 1.5
+    between '.runs[0].io.bytes_written' $((100 * MIB - MIB / 8)) $((100 * MIB + MIB / 8))
+    equal "$(summary '.runs[0] | [.per_node[].name, .resources.memory_limit_bytes]')" \
+        "[\"n1\",\"n2\",$((500 * MIB))]"
+    [[ $(report_text) =~ \ n2\ .*\ MiB\ of\ 500\ MiB ]]
+    run -0 as_user jobprof export --format=nodes "$(report_folder)"
+    equal "$(cut -d, -f1,2,7 <<<"$output" | xargs)" \
+        "node,cpus,memory_limit_bytes n1,1,$((500 * MIB)) n2,1,$((500 * MIB))"
+}
+
+@test "short-lived children count" {
+    as_user srun --profile-mpi=summary \
+        sh -c "for i in \$(seq 50); do $TAKES cpu 10 write 1; done; $TAKES private 80"
+    between '.runs[0].resources.cpu_time_s' 0.5 3
+    between '.runs[0].io.bytes_written' $((50 * MIB - MIB / 8)) $((50 * MIB + MIB / 8))
+    between '.runs[0].resources.peak_memory_bytes' $((70 * MIB)) $((90 * MIB))
+    equal "$(summary '.runs[0] | [.resources.cpu_estimated, .io.estimated]')" "[false,false]"
+}
+
+@test "what a task prints counts once, though slurmstepd passes it on" {
+    as_user srun --profile-mpi=summary head --bytes=20M /dev/zero >/dev/null
+    between '.runs[0].io.bytes_written' $((19 * MIB)) $((21 * MIB))
+    between '.runs[0].io.bytes_read' $((19 * MIB)) $((21 * MIB))
+}
+
+@test "memory that processes share counts once, and their own adds up" {
+    as_user srun --profile-mpi=summary "$TAKES" shared 100 private 50 forks 3 private 20 sleep 3000
+    between '.runs[0].resources.peak_memory_bytes' $((225 * MIB)) $((240 * MIB))
+    equal "$(summary '.runs[0].resources | [.processes, .source]')" '[4,"/proc"]'
+}
+
+@test "threads and the binding that a program gives itself are seen" {
+    cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+    as_user srun --profile-mpi=summary taskset --cpu-list "$cpu" "$TAKES" threads 5 cpu 1500
+    equal "$(summary '.runs[0] | [.app, .resources.threads, .per_node[0].binding]')" \
+        "[\"takes\",6,{\"cpus\":\"$cpu\",\"narrowest\":1,\"widest\":1}]"
+}
+
+@test "a cancelled script keeps what its children had taken, as an estimate" {
+    id=$(as_user sbatch --parsable --profile-mpi=summary \
+        --wrap="$TAKES cpu 1000 write 30 sleep 2500 touch ready sleep 100000; true")
+    eventually test -e ready
+    as_user scancel "$id"
+    wait_for_jobs
+    between '.runs[0].resources.cpu_time_s' 0.95 1.5
+    between '.runs[0].io.bytes_written' $((30 * MIB)) $((31 * MIB))
+    equal "$(summary '.runs[0] | [.app, .resources.cpu_estimated]')" '["takes",true]'
+    contains "$(report_text)" "CPU time and I/O are estimated"
+}
+
+@test "a node that ran nothing counts as idle" {
+    batch -N2 --ntasks-per-node=2 --profile-mpi=summary <<<"$TAKES cpu 100"
+    assert_valid_summary
+    equal "$(summary '.per_node[1] | [.name, .state, .cpus, .cpu_efficiency]')" '["n2","idle",2,0]'
+    between .totals.cpu_efficiency 0 0.26
+    contains "$(report_text)" "Idle: 1 of 2 nodes ran no profiled step (n2)."
+}
+
+@test "a node is not called idle if only one of the job's steps was profiled" {
+    batch -N2 <<<"srun -N1 -n1 --nodelist=n2 --profile-mpi=summary true"
+    equal "$(summary '[.per_node[].state, .totals.idle_nodes]')" '["unknown","used",null]'
+}
+
+@test "the MPI, BLAS and GPU libraries are named, also those loaded late and for a moment" {
+    gcc -shared -x c /dev/null -o libcudart.so.12
+    gcc -shared -x c /dev/null -o libopenblas.so.0
+    as_user srun --profile-mpi=summary /usr/bin/python3 -c 'import ctypes
+for name in "./libcudart.so.12", "./libopenblas.so.0", "libmpich.so.12": ctypes.CDLL(name)'
+    equal "$(summary '.runs[0].libraries')" \
+        '{"mpi":["libmpich.so.12"],"blas":["libopenblas.so.0"],"gpu":["libcudart.so.12"]}'
+    contains "$(report_text)" "Libraries: libmpich.so.12, libopenblas.so.0, libcudart.so.12"
+}
+
+@test "the app is the script under an interpreter, or what the user calls it" {
+    echo 'from mpi4py import MPI' >solve.py
+    echo pass >plain.py
+    batch --profile-mpi=summary <<'END'
+srun env A=b /usr/bin/python3 -u plain.py
+srun --mpi=pmix /usr/bin/python3 solve.py
+JOBPROF_APP="my model" srun true
+END
+    equal "$(summary '[.runs[] | select(.id != "batch") | .command, .app]')" \
+        '["env","plain.py","python3","solve.py","true","my model"]'
+}
+
+@test "jobprof run measures the same" {
+    as_user jobprof run -- "$TAKES" forks 1 private 60 write 5 sleep 1500
+    between '.runs[0].resources.peak_memory_bytes' $((115 * MIB)) $((130 * MIB))
+    between '.runs[0].io.bytes_written' $((10 * MIB - MIB / 8)) $((10 * MIB + MIB / 8))
+}
