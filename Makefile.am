@@ -36,5 +36,6 @@ include reports/Local.am
 include exports/Local.am
 include runner/Local.am
 include spank/Local.am
+include spank/check/Local.am
 include cli/Local.am
 include tests/Local.am

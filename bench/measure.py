@@ -9,6 +9,7 @@ import time
 from statistics import mean, median
 from typing import Callable, Dict, List, Tuple
 
+from cluster import srun, watcher
 from commands import Figures, alone, mpirun, output_of, profiled, program, verdict
 
 ROUNDS = "200"
@@ -138,20 +139,29 @@ def seconds_and_mib(command: List[str]) -> Tuple[float, float]:
     return time.monotonic() - start, usage.ru_maxrss / 1024
 
 
+def time_merge(nodes: int) -> Tuple[float, float, float, float]:
+    """The merge's seconds and MiB, zstd's seconds, and the KiB of summary.json."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.mkdir(f"{folder}/data")
+        output_of(["sh", "-c", f"parts data {nodes} && echo 1 >data/job"], folder)
+        unpack_s, _ = seconds_and_mib(["zstd", "-dc", *glob.glob(f"{folder}/data/*.part")])
+        merge_s, mib = seconds_and_mib(["jobprof", "report", folder])
+        return merge_s, mib, unpack_s, os.path.getsize(f"{folder}/summary.json") / 1024
+
+
 def merge() -> None:
-    print("Merging synthetic parts")
-    for nodes in (100, 1000):
-        with tempfile.TemporaryDirectory() as folder:
-            os.mkdir(f"{folder}/data")
-            output_of(["sh", "-c", f"parts data {nodes} && echo 1 >data/job"], folder)
-            unpack_s, _ = seconds_and_mib(["zstd", "-dc", *glob.glob(f"{folder}/data/*.part")])
-            merge_s, mib = seconds_and_mib(["jobprof", "report", folder])
-            print(f"  {100 * nodes:>7,} ranks: {merge_s:.2f} s, {merge_s / unpack_s:.1f} times "
-                  f"zstd -d, {mib:.0f} MiB at most")
+    tenth_s = time_merge(100)[0]
+    merge_s, mib, unpack_s, kib = time_merge(1000)
+    print(f"Merging synthetic parts of 100,000 ranks on 1,000 nodes takes {merge_s:.2f} s")
+    print("  against a tenth of them:", verdict(merge_s / tenth_s, 12))
+    print("  against zstd -d:", verdict(merge_s / unpack_s, 10))
+    print("  memory:", verdict(mib, 512, " MiB"))
+    print("  summary.json:", verdict(kib, 1024, " KiB"))
 
 
 def main() -> None:
-    sections = {each.__name__: each for each in (calls, applications, starts, memory, merge)}
+    sections = {each.__name__: each
+                for each in (calls, applications, starts, memory, merge, srun, watcher)}
     if not set(sys.argv[1:]) <= set(sections):
         sys.exit(f"the sections are {', '.join(sections)}")
     for name in sys.argv[1:] or sections:

@@ -51,6 +51,14 @@ static int write_node(FILE *stream, const void *data, struct error *err)
     for (int i = 0; i < RANKS_PER_NODE; i++)
         write_rank(writer, (int)step->node_index * RANKS_PER_NODE + i,
                    (int)step->node_count * RANKS_PER_NODE, random);
+    struct part_allocation allocation = {0};
+    struct part_resources resources = {.cpu_ns = ELAPSED_NS * RANKS_PER_NODE,
+                                       .peak_memory_bytes = g_rand_int(random),
+                                       .widest_binding = 1,
+                                       .bound_cpus = "0-99"};
+    g_snprintf(allocation.job_nodes, NODE_LIST_SIZE, "n[0-%u]", step->node_count - 1);
+    part_write(writer, PART_ALLOCATION, &allocation, sizeof allocation);
+    part_write(writer, PART_RESOURCES, &resources, sizeof resources);
     return part_writer_close(writer, err);
 }
 

@@ -1,8 +1,7 @@
-#include "cli/check.h"
-
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "cli/command.h"
 #include "common/install.h"
 #include "common/text.h"
 #include "formats/summary.h"

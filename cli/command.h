@@ -18,6 +18,7 @@ struct command {
     int (*run)(int argc, char **argv); /* returns the exit status */
 };
 
+extern const struct command check_command;
 extern const struct command export_command;
 extern const struct command report_command;
 extern const struct command run_command;

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/check.h"
 #include "cli/command.h"
 
 static const struct command *const commands[] = {&run_command, &report_command, &top_command,

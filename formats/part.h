@@ -81,7 +81,8 @@ struct part_step {
 };
 
 enum {
-    JOB_HAS_SCRIPT = 1
+    JOB_HAS_SCRIPT = 1,
+    JOB_MEMORY_PER_CPU = 2
 };
 
 /* What Slurm's controller said once an attempt had ended. What it did not say is empty or 0. */
@@ -96,6 +97,9 @@ struct part_job {
     char account[72];
     char partition[72];
     char name[256];
+    uint32_t
+        memory_mib; /* that was asked for on each node, or with JOB_MEMORY_PER_CPU for each CPU */
+    uint32_t unused;
 };
 
 /* Where the memory figures come from. */

@@ -56,7 +56,7 @@ static gboolean add_element(void *task, void *path, void *elements)
 static int compare_tasks(const void *one, const void *other, void *unused)
 {
     (void)unused;
-    return GPOINTER_TO_INT(one) - GPOINTER_TO_INT(other);
+    return COMPARE(GPOINTER_TO_INT(one), GPOINTER_TO_INT(other));
 }
 
 json_t *summarise_array(const char *array_job, const char *report_dir)

@@ -199,6 +199,13 @@ static int claim(const struct folder *folder, const struct part_step *step, stru
     return 0;
 }
 
+/* A passing fault must not send one node's parts to another place than the rest. */
+static int claim_patiently(const struct folder *folder, const struct part_step *step,
+                           struct error *err)
+{
+    return claim(folder, step, err) == 0 ? 0 : claim(folder, step, err);
+}
+
 /* report_dir is open to all users, so another may have made the folder first. */
 static int make_private_folder(const struct request *request, struct error *err)
 {
@@ -219,7 +226,7 @@ int folder_make(struct folder *folder, const struct request *request, notify_fun
         struct error *cause = place == AS_ASKED ? err : &later;
         if (name_folder(folder, request, place, cause) < 0 ||
             (goes_to_report_dir(request, place) && make_private_folder(request, cause) < 0) ||
-            claim(folder, &request->step, cause) < 0)
+            claim_patiently(folder, &request->step, cause) < 0)
             continue;
         if (place != AS_ASKED && request->step.node_index == 0) {
             notify(err->text);

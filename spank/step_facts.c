@@ -45,17 +45,11 @@ static uint64_t number_in(char **environment, const char *name)
     return value ? strtoull(value, NULL, 10) : 0;
 }
 
-/* Where Slurm does not allocate memory, only the environment says what was asked for. */
-static uint64_t memory_item(spank_t spank, spank_item_t item, char **environment)
+/* 0 where Slurm does not allocate memory. */
+static uint64_t memory_item(spank_t spank, spank_item_t item)
 {
     uint64_t mib = 0;
-    uint16_t cpus = 0;
     spank_get_item(spank, item, &mib);
-    spank_get_item(spank, S_JOB_NCPUS, &cpus);
-    if (!mib)
-        mib = number_in(environment, "SLURM_MEM_PER_NODE");
-    if (!mib)
-        mib = number_in(environment, "SLURM_MEM_PER_CPU") * cpus;
     return mib <= UINT32_MAX ? mib << 20 : 0;
 }
 
@@ -63,8 +57,8 @@ static void read_tasks(spank_t spank, char **environment, struct task_facts *tas
 {
     tasks->count = number_item(spank, S_JOB_LOCAL_TASK_COUNT);
     tasks->job_id = number_item(spank, S_JOB_ID);
-    tasks->memory_limit_bytes = memory_item(spank, S_STEP_ALLOC_MEM, environment);
-    tasks->job_memory_limit_bytes = memory_item(spank, S_JOB_ALLOC_MEM, environment);
+    tasks->memory_limit_bytes = memory_item(spank, S_STEP_ALLOC_MEM);
+    tasks->job_memory_limit_bytes = memory_item(spank, S_JOB_ALLOC_MEM);
     SET_TEXT(tasks->app, variable_in(environment, APP_VARIABLE));
 }
 

@@ -100,6 +100,10 @@ void tasks_note_binding(spank_t spank)
 void tasks_end(struct request *request)
 {
     usage_end(&usage, request);
+    /* The first task has written the request to the spool for us. */
+    uint64_t *written = &request->tasks.bytes_written;
+    if (*written != NOT_MEASURED && *written >= sizeof *request)
+        *written -= sizeof *request;
     for (uint32_t task = 0; bindings != MAP_FAILED && task < request->tasks.count; task++)
         binding_add(&request->tasks.binding, &bindings[task]);
 }

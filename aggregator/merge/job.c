@@ -196,6 +196,21 @@ static int compare_steps(const void *first, const void *second)
     return COMPARE(one->start_unix_ns, other->start_unix_ns);
 }
 
+/* Where Slurm does not allocate memory, only its controller knows what was asked for. */
+static void add_memory_request(const struct job *job, struct step *step)
+{
+    uint64_t bytes = (uint64_t)job->ending.memory_mib << 20;
+    bool per_cpu = job->ending.flags & JOB_MEMORY_PER_CPU;
+    for (guint i = 0; i < step->nodes->len && step->facts.component == 0; i++) {
+        struct node_use *use = &g_array_index(step->nodes, struct node_use, i);
+        guint job_cpus = GPOINTER_TO_UINT(g_hash_table_lookup(job->allocated, use->name));
+        if (use->memory_limit_bytes)
+            continue;
+        use->memory_limit_bytes = bytes * (per_cpu ? use->cpus : 1);
+        use->job_memory_limit_bytes = bytes * (per_cpu ? MAX(job_cpus, use->cpus) : 1);
+    }
+}
+
 struct job *job_merge(const GPtrArray *part_paths, uint32_t attempt, struct error *err)
 {
     struct job *job = g_new0(struct job, 1);
@@ -216,13 +231,14 @@ struct job *job_merge(const GPtrArray *part_paths, uint32_t attempt, struct erro
         return NULL;
     }
     g_ptr_array_sort(job->steps, compare_steps);
-    for (guint i = 0; i < job->steps->len; i++) {
-        struct step *step = job->steps->pdata[i];
-        step->cpu_ns = nodes_total(step->nodes).cpu_ns;
-    }
     const struct step *last = job->steps->pdata[job->steps->len - 1];
     if (job->ending.attempt < last->facts.attempt)
         job->ending = (struct part_job){0};
+    for (guint i = 0; i < job->steps->len; i++) {
+        struct step *step = job->steps->pdata[i];
+        step->cpu_ns = nodes_total(step->nodes).cpu_ns;
+        add_memory_request(job, step);
+    }
     runs_finish(job);
     return job;
 }

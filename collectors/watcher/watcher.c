@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "collectors/watcher/adopt.h"
 #include "collectors/watcher/cgroup.h"
 #include "collectors/watcher/family.h"
 #include "formats/clock.h"
@@ -35,6 +36,7 @@ struct watcher {
     uint64_t paid_until_ns;          /* when the time that has passed makes up for all looks */
     uint64_t cpu_ns;                 /* our own, after the last look */
     uint64_t resident_when_measured; /* summed over the processes */
+    uint64_t spool_used_bytes;
     uint32_t most_busy;
     pid_t app_pid;
     uint64_t app_cpu_ns;
@@ -194,6 +196,8 @@ static void look(struct watcher *watcher)
     look_at_totals(watcher, interval_ns);
     look_for_app(watcher);
     publish(watcher);
+    if (watcher->order.job_id)
+        adopt_ended_records(watcher->spool, &watcher->spool_used_bytes);
 }
 
 static void plan_next_look(struct watcher *watcher, uint64_t now_ns)

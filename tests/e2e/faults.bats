@@ -45,7 +45,7 @@ tally() {
     spoil_each_call_of jobprof-finisher
     configure default=summary min_seconds=0 server_url=https://profiles.example \
         "outbox_dir=$JOBPROF_CLUSTER/outbox-of-faults"
-    submit_all --wrap='for step in 1 2 3 4; do srun true; done; echo ran'
+    submit_all --wrap='for step in 1 2 3 4; do srun --quiet true; done; echo ran'
     equal "$(cat slurm-*.out | tally)" "$((2 * CALLS)) ran"
     equal "$(jq --raw-output '"\(.job.state) \(.parts)"' .jobprof/*/summary.json | tally)" \
         "$((2 * CALLS)) COMPLETED 6"

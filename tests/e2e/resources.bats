@@ -17,6 +17,7 @@ between() {
 @test "each node has its CPU time, memory against the request, and bytes written" {
     as_user srun -N2 --mem=500 --profile-mpi=summary \
         sh -c "exec $TAKES private \$((100 + SLURM_PROCID * 100)) cpu 300 write 50"
+    wait_for_jobs
     assert_valid_summary
     between '.runs[0].per_node[0].peak_memory_bytes' $((90 * MIB)) $((110 * MIB))
     between '.runs[0].per_node[1].peak_memory_bytes' $((190 * MIB)) $((210 * MIB))
@@ -109,4 +110,12 @@ END
     as_user jobprof run -- "$TAKES" forks 1 private 60 write 5 sleep 1500
     between '.runs[0].resources.peak_memory_bytes' $((115 * MIB)) $((130 * MIB))
     between '.runs[0].io.bytes_written' $((10 * MIB - MIB / 8)) $((10 * MIB + MIB / 8))
+}
+
+@test "the records of a script's ended MPI programs pass to the watcher, and all count" {
+    batch --profile-mpi=summary <<END
+for _ in {1..40}; do $JOBPROF_PROGRAMS/mpich/job_ring 2; done
+until ls -l "\$JOBPROF_SPOOL_0" | grep --quiet '^-rw.* rank-'; do sleep 0.1; done
+END
+    equal "$(calls_of MPI_Barrier)" 80
 }

@@ -103,7 +103,7 @@ START_TEST(the_sections_keep_their_layout)
     ck_assert_uint_eq(offsetof(struct part_rank, library), 496);
     ck_assert_uint_eq(sizeof(struct part_function), 384);
     ck_assert_uint_eq(offsetof(struct part_function, sizes), 112);
-    ck_assert_uint_eq(sizeof(struct part_job), 464);
+    ck_assert_uint_eq(sizeof(struct part_job), 472);
     ck_assert_uint_eq(sizeof(struct part_pair), 32);
     ck_assert_uint_eq(sizeof(struct part_gap), 120);
 }

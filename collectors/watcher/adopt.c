@@ -1,0 +1,74 @@
+#include "collectors/watcher/adopt.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "formats/record.h"
+
+#define GROWTH_BYTES ((uint64_t)1 << 20)
+#define DRAFT ".copy"
+
+/* A rank makes its segments 0400. */
+#define COPY_MODE 0600
+
+/* The pid alone would not do: it may be of another pid namespace. */
+static bool has_ended(int folder, const char *segment)
+{
+    char first[NAME_MAX + 3];
+    struct record_process process = {0};
+    snprintf(first, sizeof first, "%.*s.0", (int)strcspn(segment, "."), segment);
+    pid_t pid = (pid_t)strtol(segment + strlen(RECORD_PREFIX), NULL, 10);
+    if (pid <= 0 || kill(pid, 0) == 0 || errno != ESRCH)
+        return false;
+    int file = openat(folder, first, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool is_whole =
+        pread(file, &process, sizeof process, sizeof(struct record_segment)) == sizeof process;
+    close(file);
+    return is_whole && (process.finished_ticks || process.exit_ticks);
+}
+
+static void replace_with_copy(int folder, const char *name, off_t size)
+{
+    int original = openat(folder, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int copy = openat(folder, DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, COPY_MODE);
+    if (original < 0 || copy < 0 || sendfile(copy, original, NULL, (size_t)size) != size ||
+        renameat(folder, DRAFT, folder, name) != 0)
+        unlinkat(folder, DRAFT, 0);
+    if (original >= 0)
+        close(original);
+    if (copy >= 0)
+        close(copy);
+}
+
+void adopt_ended_records(const char *step_spool, uint64_t *used_bytes)
+{
+    struct statvfs space;
+    if (statvfs(step_spool, &space) != 0)
+        return;
+    uint64_t now_bytes = (uint64_t)(space.f_blocks - space.f_bfree) * space.f_frsize;
+    bool has_grown = now_bytes >= *used_bytes + GROWTH_BYTES;
+    if (has_grown || now_bytes < *used_bytes)
+        *used_bytes = now_bytes;
+    DIR *listing = has_grown ? opendir(step_spool) : NULL;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        struct stat status;
+        if (strncmp(entry->d_name, RECORD_PREFIX, strlen(RECORD_PREFIX)) == 0 &&
+            fstatat(dirfd(listing), entry->d_name, &status, 0) == 0 &&
+            !(status.st_mode & S_IWUSR) && status.st_size <= (off_t)RECORD_SEGMENT_MAX_BYTES &&
+            has_ended(dirfd(listing), entry->d_name))
+            replace_with_copy(dirfd(listing), entry->d_name, status.st_size);
+    }
+    if (listing)
+        closedir(listing);
+}
