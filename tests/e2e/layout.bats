@@ -15,3 +15,14 @@ load helpers
 reports/a.c:1: reports/ may not include aggregator/missing.h
 reports/b.h:2: reports/ may not include formats/../cli/command.h"
 }
+
+@test "the code that runs as root is as short as docs/security.md says" {
+    cd "$CHECKOUT"
+    # shellcheck disable=SC2016 # the quotes are Markdown's
+    mapfile -t rows < <(sed -n 's/^| `\(.*\.c\)` | \([0-9]*\) |.*/\1 \2/p' docs/security.md)
+    equal "${#rows[@]}" 3
+    for row in "${rows[@]}"; do
+        lines=$(compgen -G "${row% *}" | xargs cat | wc -l)
+        equal "${row% *} $(((lines + 99) / 100 * 100))" "$row"
+    done
+}
