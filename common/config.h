@@ -17,6 +17,23 @@ struct selection {
     char *exclude;
 };
 
+enum perf_access {
+    PERF_ACCESS_OFF,
+    PERF_ACCESS_CAPABILITY,
+    PERF_ACCESS_SYSCTL
+};
+
+/* The lists are as those of a selection. */
+struct perf_policy {
+    enum perf_access access;
+    char *users;
+    char *accounts;
+    char *partitions;
+    char *reservations;
+    int level;
+    bool shared;
+};
+
 struct config {
     bool enabled;
     unsigned default_modes;
@@ -30,6 +47,10 @@ struct config {
     unsigned hook_timeout_seconds;
     unsigned spool_max_mib; /* 0 for a plain folder */
     bool keep_reports;
+    bool hardware_counters;
+    unsigned carbon_g_per_kwh; /* 0 if it is not set */
+    struct perf_policy perf;
+    char system_root[PATH_MAX]; /* what comes before /sys; empty on a real node */
     bool record_arguments;
     char report_dir[PATH_MAX]; /* empty for the job's directory */
     char spool_dir[PATH_MAX];

@@ -12,6 +12,7 @@
 /* Slurm drains a node whose hook takes some 90 s. */
 #define MAX_HOOK_SECONDS 60
 
+#define MAX_GRAMS_PER_KWH 5000
 #define MAX_SPOOL_MIB (1024UL * 1024)
 
 int settings_read_path(void *path, const char *value, struct error *err)
@@ -76,6 +77,31 @@ static int read_hook_seconds(void *field, const char *value, struct error *err)
 static int read_mebibytes(void *field, const char *value, struct error *err)
 {
     return read_number(field, value, "MiB", 0, MAX_SPOOL_MIB, err);
+}
+
+static int read_grams(void *field, const char *value, struct error *err)
+{
+    return read_number(field, value, "g", 0, MAX_GRAMS_PER_KWH, err);
+}
+
+static int read_level(void *field, const char *value, struct error *err)
+{
+    if (strcmp(value, "-1") != 0 && (strlen(value) != 1 || !strchr("012", *value)))
+        return fail(err, "\"%.100s\" is not -1, 0, 1 or 2", value);
+    *(int *)field = (int)strtol(value, NULL, 10);
+    return 0;
+}
+
+static int read_access(void *field, const char *value, struct error *err)
+{
+    static const char *const words[] = {"off", "capability", "sysctl"};
+    for (enum perf_access access = PERF_ACCESS_OFF; access <= PERF_ACCESS_SYSCTL; access++) {
+        if (strcasecmp(value, words[access]) == 0) {
+            *(enum perf_access *)field = access;
+            return 0;
+        }
+    }
+    return fail(err, "\"%.100s\" is not off, capability or sysctl", value);
 }
 
 static int read_url(void *field, const char *value, struct error *err)
@@ -143,6 +169,16 @@ static const struct setting {
     {"server_url", read_url, FIELD(server_url), ""},
     {"outbox_dir", settings_read_path, FIELD(outbox_dir), "/var/spool/jobprof"},
     {"hook_timeout_seconds", read_hook_seconds, FIELD(hook_timeout_seconds), "10"},
+    {"hardware_counters", read_switch, FIELD(hardware_counters), "yes"},
+    {"carbon_g_per_kwh", read_grams, FIELD(carbon_g_per_kwh), "0"},
+    {"system_root", read_optional_path, FIELD(system_root), ""},
+    {"perf_access", read_access, FIELD(perf.access), "off"},
+    {"perf_access_users", read_list, FIELD(perf.users), ""},
+    {"perf_access_accounts", read_list, FIELD(perf.accounts), ""},
+    {"perf_access_partitions", read_list, FIELD(perf.partitions), ""},
+    {"perf_access_reservations", read_list, FIELD(perf.reservations), ""},
+    {"perf_access_level", read_level, FIELD(perf.level), "-1"},
+    {"perf_access_shared", read_switch, FIELD(perf.shared), "no"},
 };
 
 #define SETTING_COUNT (sizeof settings / sizeof *settings)

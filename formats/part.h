@@ -6,6 +6,8 @@
 #ifndef JOBPROF_FORMATS_PART_H
 #define JOBPROF_FORMATS_PART_H
 
+#include "formats/events.h"
+#include "formats/meters.h"
 #include "formats/section.h"
 
 #define PART_MAGIC "jobprofP"
@@ -37,6 +39,10 @@ enum part_section {
     PART_RESOURCES,
     PART_ALLOCATION,
     PART_LIBRARY,
+    PART_COUNTER,
+    PART_ENERGY,
+    PART_PORT,
+    PART_GPU,
 };
 
 struct part_begin {
@@ -134,6 +140,18 @@ struct part_resources {
     uint32_t widest_binding;
     char bound_cpus[424]; /* like "0-3,8" */
     char app[PROGRAM_NAME_SIZE];
+};
+
+/* One event in all of the step's processes on this node. The times are those on a CPU. */
+struct part_counter {
+    struct section section;
+    struct event_label label;
+    double value; /* each task's is scaled up to the time for which it was enabled */
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+    uint64_t scaled_ns;                   /* enabled_ns, but for the tasks in which it never ran */
+    uint64_t core_values[MAX_CORE_TYPES]; /* not scaled */
+    char core_types[MAX_CORE_TYPES][CORE_TYPE_NAME_SIZE];
 };
 
 #define NODE_LIST_SIZE 4096

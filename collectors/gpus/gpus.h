@@ -1,0 +1,23 @@
+/* A job's own GPUs, through NVML or amdgpu's sysfs. Links libc and libdl alone. */
+#ifndef JOBPROF_COLLECTORS_GPUS_GPUS_H
+#define JOBPROF_COLLECTORS_GPUS_GPUS_H
+
+#include <stddef.h>
+
+#include "formats/meters.h"
+
+struct gpus;
+
+/* indices is Slurm's list for this node, like "0,2", or "all". root is what comes before /sys. A
+ * GPU that is listed and cannot be read gets the reason. Returns NULL if there is none to look at.
+ */
+struct gpus *gpus_open(const char *root, const char *indices, uint64_t now_ns);
+
+void gpus_look(struct gpus *gpus, uint64_t now_ns);
+
+/* The figures up to the last look. Returns how many GPUs there are. */
+size_t gpus_read(const struct gpus *gpus, struct part_gpu figures[MAX_GPUS]);
+
+void gpus_close(struct gpus *gpus);
+
+#endif

@@ -1,0 +1,13 @@
+/* The node's InfiniBand and Ethernet ports. Uses libc alone. */
+#ifndef JOBPROF_COLLECTORS_NETWORK_PORTS_H
+#define JOBPROF_COLLECTORS_NETWORK_PORTS_H
+
+#include <stddef.h>
+
+#include "formats/meters.h"
+
+/* Reads those that are up, so that no byte is in two of them. root is what comes before /sys.
+ * Returns how many there are. */
+size_t ports_read(const char *root, struct port_reading ports[MAX_PORTS]);
+
+#endif
