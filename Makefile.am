@@ -15,7 +15,7 @@ AM_LDFLAGS = -pie $(hardening_ldflags)
 noinst_LIBRARIES = libbase.a libstages.a
 libbase_a_SOURCES =
 libstages_a_SOURCES =
-LDADD = libstages.a libbase.a $(GLIB_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) $(LIBELF_LIBS) -lm
+LDADD = libstages.a libbase.a $(GLIB_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) $(LIBELF_LIBS) -lm -ldl
 
 module_PROGRAMS =
 noinst_PROGRAMS =

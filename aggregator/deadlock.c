@@ -168,12 +168,15 @@ json_t *deadlock_summary(const struct run *run)
     if (run->blocked->len == 0 || run->ranks->len > (guint)run->world_size)
         return json_null();
     gsize size = (gsize)run->world_size;
-    g_autofree const struct blocked_rank **stuck = g_new0(const struct blocked_rank *, size);
-    g_autofree int *waiters = g_new0(int, 2 * size);
+    const struct blocked_rank **stuck = g_new0(const struct blocked_rank *, size);
+    int *waiters = g_new0(int, 2 * size);
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
     struct proof proof = {run->world_size, stuck, 0, counts, waiters, waiters + size};
     for (guint i = 0; i < run->blocked->len; i++)
         add_blocked(&proof, &g_array_index(run->blocked, struct blocked_rank, i));
     reduce(&proof);
-    return were_stuck_together(&proof) ? proof_summary(&proof) : json_null();
+    json_t *summary = were_stuck_together(&proof) ? proof_summary(&proof) : json_null();
+    g_free(stuck);
+    g_free(waiters);
+    return summary;
 }

@@ -81,7 +81,7 @@ static void fit_functions(json_t *functions, const char *run_id, json_t *cut)
 
 void fit_run(json_t *run, json_t *cut)
 {
-    static const char *const lists[] = {"steps", "last_calls", "missing"};
+    static const char *const lists[] = {"steps", "last_calls", "missing", "gpus"};
     const char *id = text_at(run, "id");
     fit_nodes(run, MAX_NODES_OF_RUN, id, cut);
     fit_functions(json_object_get(json_object_get(run, "mpi"), "functions"), id, cut);

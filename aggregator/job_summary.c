@@ -5,6 +5,7 @@
 
 #include "aggregator/efficiency.h"
 #include "aggregator/fit.h"
+#include "aggregator/meters.h"
 #include "aggregator/missing.h"
 #include "aggregator/resources.h"
 #include "aggregator/run_summary.h"
@@ -140,6 +141,8 @@ json_t *job_summary(const struct job *job)
     json_object_set_new(summary, "runs", json_array());
     set_job_resources(summary, job);
     json_object_set_new(summary, "missing", missing_from_job(job));
+    set_network(summary, job->steps);
+    set_job_energy(summary, job);
     json_t *cut = json_array();
     json_object_set_new(summary, "cut", cut);
     fit_nodes(summary, MAX_NODES_OF_JOB, NULL, cut);

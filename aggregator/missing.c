@@ -66,12 +66,15 @@ static const struct explanation {
          "jobprof's helper did not finish on some node, so its last look at the step "
          "stands in",
          "Ask the admins to look for its cause in slurmd's log."},
+    [GAP_NO_METERS] = {"counters, network and GPUs",
+                       "jobprof's watcher did not last to the step's end",
+                       "Leave jobprof-watcher running, or ask the admins to run `jobprof check`."},
 };
 
-static void add(json_t *missing, const char *what, const char *why, const char *remedy)
+void missing_add(json_t *missing, const char *what, const char *why, const char *remedy)
 {
-    g_autoptr(json_t) entry =
-        json_pack("{s:s, s:o, s:s}", "what", what, "why", summary_text(why), "remedy", remedy);
+    g_autoptr(json_t) entry = json_pack("{s:o, s:o, s:o}", "what", summary_text(what), "why",
+                                        summary_text(why), "remedy", summary_text(remedy));
     for (size_t i = 0; i < json_array_size(missing); i++) {
         if (json_equal(json_array_get(missing, i), entry))
             return;
@@ -84,7 +87,7 @@ static void add_gap(json_t *missing, enum gap gap, const char *detail)
     const struct explanation *explanation = &explanations[gap];
     g_auto(GStrv) pieces = g_strsplit(explanation->why, "*", 2);
     g_autofree char *why = g_strjoinv(*detail ? detail : "a library", pieces);
-    add(missing, explanation->what, why, explanation->remedy);
+    missing_add(missing, explanation->what, why, explanation->remedy);
 }
 
 /* The numbers below count that are not in `present`, or NULL if there are none. */
@@ -113,8 +116,8 @@ static void add_step(json_t *missing, const struct step *step)
     if (step->facts.flags & STEP_END_UNSEEN)
         add_gap(missing, GAP_END_UNSEEN, "");
     if (nodes_total(step->nodes).peak_memory_bytes == NOT_MEASURED)
-        add(missing, "memory, threads and I/O", "jobprof's watcher did not see the step",
-            "Ask the admins to run `jobprof check` on the node.");
+        missing_add(missing, "memory, threads and I/O", "jobprof's watcher did not see the step",
+                    "Ask the admins to run `jobprof check` on the node.");
     g_autofree char *numbers = absent_numbers(step->node_indices, (int)step->facts.node_count);
     if (step_has_all_nodes(step) || !numbers)
         return;
@@ -124,7 +127,8 @@ static void add_step(json_t *missing, const struct step *step)
             ? g_strdup_printf("no data has come from %s for step %s", names, step->facts.step)
             : g_strdup_printf("no data has come from node %s of step %s, counting its nodes from 0",
                               numbers, step->facts.step);
-    add(missing, "some nodes", why, "If the step has only just ended, run `jobprof report` again.");
+    missing_add(missing, "some nodes", why,
+                "If the step has only just ended, run `jobprof report` again.");
 }
 
 static void add_ranks(json_t *missing, const struct run *run)
@@ -139,9 +143,9 @@ static void add_ranks(json_t *missing, const struct run *run)
         bool all_nodes = true;
         for (guint i = 0; i < run->steps->len; i++)
             all_nodes &= step_has_all_nodes(run->steps->pdata[i]);
-        add(missing, "some ranks", why,
-            all_nodes ? "Check that every rank keeps jobprof in its LD_PRELOAD."
-                      : "They ran on the nodes that are missing.");
+        missing_add(missing, "some ranks", why,
+                    all_nodes ? "Check that every rank keeps jobprof in its LD_PRELOAD."
+                              : "They ran on the nodes that are missing.");
     }
 }
 
@@ -149,16 +153,17 @@ static void add_efficiencies(json_t *missing, const struct run *run,
                              const struct efficiency *efficiency)
 {
     if (isnan(efficiency->cpu))
-        add(missing, "CPU efficiency",
-            "the CPU time of processes that were killed or left no data is not known",
-            "See `seff`, or sacct's TotalCPU.");
+        missing_add(missing, "CPU efficiency",
+                    "the CPU time of processes that were killed or left no data is not known",
+                    "See `seff`, or sacct's TotalCPU.");
     if (run_is_folded(run))
-        add(missing, "parallel efficiency", "each process was an MPI world of one rank",
+        missing_add(
+            missing, "parallel efficiency", "each process was an MPI world of one rank",
             "If they were meant to work together, check srun's --mpi option: pmix for Open MPI, "
             "pmi2 for MPICH.");
     else if (run->key && isnan(efficiency->parallel))
-        add(missing, "parallel efficiency", "it needs all the calls of all ranks",
-            "See what else was not measured.");
+        missing_add(missing, "parallel efficiency", "it needs all the calls of all ranks",
+                    "See what else was not measured.");
 }
 
 json_t *missing_from_run(const struct run *run, const struct efficiency *efficiency)
@@ -176,7 +181,7 @@ json_t *missing_from_job(const struct job *job)
 {
     json_t *missing = json_array();
     for (guint i = 0; i < job->problems->len && i < MAX_PROBLEMS; i++)
-        add(missing, "a node's data", job->problems->pdata[i],
-            "Restore the file, delete summary.json, and run `jobprof report`.");
+        missing_add(missing, "a node's data", job->problems->pdata[i],
+                    "Restore the file, delete summary.json, and run `jobprof report`.");
     return missing;
 }

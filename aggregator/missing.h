@@ -8,4 +8,7 @@
 json_t *missing_from_run(const struct run *run, const struct efficiency *efficiency);
 json_t *missing_from_job(const struct job *job);
 
+/* Unless the array has that entry already. */
+void missing_add(json_t *missing, const char *what, const char *why, const char *remedy);
+
 #endif

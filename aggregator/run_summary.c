@@ -2,9 +2,11 @@
 
 #include <math.h>
 
+#include "aggregator/counters.h"
 #include "aggregator/deadlock.h"
 #include "aggregator/efficiency.h"
 #include "aggregator/last_calls.h"
+#include "aggregator/meters.h"
 #include "aggregator/missing.h"
 #include "aggregator/resources.h"
 #include "common/modes.h"
@@ -212,7 +214,6 @@ json_t *run_summary(const struct run *run)
                                   measured(efficiency.load_balance), "communication",
                                   measured(efficiency.communication), "estimated",
                                   efficiency.estimated));
-    json_object_set_new(summary, "counters", json_object());
     set_run_resources(summary, run);
     json_object_set_new(summary, "last_calls", last_calls_summary(run));
     json_object_set_new(summary, "deadlock", deadlock_summary(run));
@@ -220,5 +221,8 @@ json_t *run_summary(const struct run *run)
     json_object_set_new(summary, "hotspots", json_array());
     json_object_set_new(summary, "findings", json_array());
     json_object_set_new(summary, "missing", missing_from_run(run, &efficiency));
+    set_run_counters(summary, run);
+    set_network(summary, run->steps);
+    set_run_gpus(summary, run);
     return summary;
 }

@@ -10,12 +10,15 @@
 #include "common/text.h"
 #include "reports/text.h"
 #include "runner/local.h"
+#include "runner/prepare.h"
 #include "runner/publish.h"
 
 static void print_options(void)
 {
     puts("  --profile-mpi=MODE[,MODE...]  what to record (default: summary)\n"
-         "  --profile-mpi-dir=DIR         the report folder (default: jobprof-%j)\n\n"
+         "  --profile-mpi-dir=DIR         the report folder (default: jobprof-%j)\n"
+         "  --profile-mpi-events=LIST     further events to count; see `jobprof events`\n"
+         "  --perf-access                 leave the counters to the command's own tools\n\n"
          "The command keeps its streams and its exit status. The report goes to stderr.\n"
          "For example: jobprof run --profile-mpi=counts -- mpirun -n 4 ./solver\n");
     modes_print_help(stdout);
@@ -32,6 +35,8 @@ static void read_arguments(struct local_run *run, int argc, char **argv)
     static const struct option options[] = {
         {"profile-mpi", required_argument, NULL, 'm'},
         {"profile-mpi-dir", required_argument, NULL, 'd'},
+        {"profile-mpi-events", required_argument, NULL, 'e'},
+        {"perf-access", no_argument, NULL, 'p'},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
@@ -39,6 +44,10 @@ static void read_arguments(struct local_run *run, int argc, char **argv)
     for (int option; (option = next_option(&run_command, argc, argv, "+:h", options)) != -1;) {
         if (option == 'm')
             modes = optarg;
+        else if (option == 'e')
+            run->events = optarg;
+        else if (option == 'p')
+            run->has_tools = true;
         else
             run->folder_pattern = optarg;
     }
@@ -51,6 +60,8 @@ static void read_arguments(struct local_run *run, int argc, char **argv)
         refuse_usage(&run_command, "--profile-mpi: %s", err.text);
     if (run->folder_pattern && pattern_check(run->folder_pattern, &err) < 0)
         refuse_usage(&run_command, "--profile-mpi-dir: %s", err.text);
+    if (run->events && event_list_check(run->events, &err) < 0)
+        refuse_usage(&run_command, "--profile-mpi-events: %s", err.text);
     if (optind == argc)
         refuse_usage(&run_command, "run needs a command");
     run->argv = argv + optind;
@@ -89,7 +100,9 @@ static int run(int argc, char **argv)
 {
     char library_dir[PATH_MAX];
     install_locate("/proc/self/exe", BINDIR, PKGLIBDIR, library_dir);
-    struct local_run local = {.library_dir = library_dir};
+    char resolver[PATH_MAX];
+    install_locate("/proc/self/exe", BINDIR, PKGLIBEXECDIR "/jobprof-events", resolver);
+    struct local_run local = {.library_dir = library_dir, .resolver = resolver};
     read_arguments(&local, argc, argv);
     run_locally(&local, notify_stderr);
     if (local.has_report)

@@ -2,6 +2,8 @@
 #ifndef JOBPROF_COLLECTORS_COLLECT_H
 #define JOBPROF_COLLECTORS_COLLECT_H
 
+#include <stdbool.h>
+
 #include "formats/part_writer.h"
 #include "formats/request.h"
 #include "formats/watch_reader.h"
@@ -21,9 +23,13 @@ collector collect_allocation;
 collector collect_arguments;
 collector collect_gaps;
 collector collect_libraries;
+collector collect_meters;
 collector collect_programs;
 collector collect_ranks;
 collector collect_resources;
+
+/* A task that was killed has not waited for its children. */
+bool step_has_orphans(const struct request *request, const struct watch *watch);
 
 /* What the step's command is called; empty for a script. */
 void step_app(char app[PROGRAM_NAME_SIZE], const struct request *request);

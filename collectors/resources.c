@@ -16,14 +16,17 @@ static bool choose(uint64_t *figure, uint64_t parents, uint64_t watched, const s
     return is_parents;
 }
 
+bool step_has_orphans(const struct request *request, const struct watch *watch)
+{
+    return WIFSIGNALED(request->step.wait_status) && watch->most_processes > request->tasks.count;
+}
+
 static void set_totals(struct part_resources *resources, const struct request *request,
                        const struct watch *watch, const struct cgroup *cgroup)
 {
     const struct task_facts *tasks = &request->tasks;
     const struct totals *watched = &watch->totals;
-    /* A task that was killed has not waited for its children. */
-    bool has_orphans =
-        WIFSIGNALED(request->step.wait_status) && watch->most_processes > tasks->count;
+    bool has_orphans = step_has_orphans(request, watch);
     resources->cpu_ns = cgroup_cpu_ns(cgroup);
     if (resources->cpu_ns == NOT_MEASURED &&
         (!choose(&resources->cpu_ns, request->step.cpu_ns, watched->cpu_ns, watch) || has_orphans))

@@ -7,8 +7,10 @@
 
 const struct mode_info mode_infos[] = {
     {"none", MODE_NONE, "nothing, also against the site's default (or: off)"},
-    {"summary", MODE_SUMMARY, "calls, time, bytes and sizes per MPI function, and efficiency"},
+    {"summary", MODE_SUMMARY,
+     "MPI calls, time and bytes; CPU, memory, I/O, counters, energy, GPUs"},
     {"counts", MODE_COUNTS, "the summary, and who sends how much to whom"},
+    {"hardware", MODE_HARDWARE, "the summary, and FLOPs and memory traffic"},
     {0},
 };
 

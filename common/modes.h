@@ -12,7 +12,8 @@
 enum mode {
     MODE_NONE = 0,
     MODE_SUMMARY = 1,
-    MODE_COUNTS = 2
+    MODE_COUNTS = 2,
+    MODE_HARDWARE = 4
 };
 
 struct mode_info {

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #define NS_PER_SECOND 1000000000
+#define NS_PER_MS UINT64_C(1000000)
 
 enum tick_source {
     TICKS_MONOTONIC,

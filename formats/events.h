@@ -3,8 +3,9 @@
 #ifndef JOBPROF_FORMATS_EVENTS_H
 #define JOBPROF_FORMATS_EVENTS_H
 
-#include <stdint.h>
-#include <string.h>
+#include <stdio.h>
+
+#include "formats/section.h"
 
 #define MAX_EVENTS 256
 #define MAX_CORE_TYPES 4
@@ -41,12 +42,27 @@ struct event_label {
     char remedy[REASON_SIZE];
 };
 
+#define PAGE_FAULTS "page-faults"
+#define CONTEXT_SWITCHES "context-switches"
+
+static inline void event_label_terminate(struct event_label *label)
+{
+    TERMINATE(label->name);
+    TERMINATE(label->why);
+    TERMINATE(label->remedy);
+}
+
+static inline void event_label_explain(struct event_label *label, const char *why,
+                                       const char *remedy)
+{
+    snprintf(label->why, sizeof label->why, "%s", why);
+    snprintf(label->remedy, sizeof label->remedy, "%s", remedy);
+}
+
 static inline struct event_label label_of_giving_way(struct event_label label)
 {
-    static const char why[] = "jobprof left the counters to another tool";
-    static const char remedy[] = "Name it in --profile-mpi-events to have it all the same.";
-    memcpy(label.why, why, sizeof why);
-    memcpy(label.remedy, remedy, sizeof remedy);
+    event_label_explain(&label, "jobprof left the counters to another tool",
+                        "Name it in --profile-mpi-events to have it all the same.");
     return label;
 }
 

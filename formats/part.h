@@ -149,7 +149,8 @@ struct part_counter {
     double value; /* each task's is scaled up to the time for which it was enabled */
     uint64_t enabled_ns;
     uint64_t running_ns;
-    uint64_t scaled_ns;                   /* enabled_ns, but for the tasks in which it never ran */
+    uint64_t scaled_ns; /* enabled_ns, but for the tasks in which it never ran */
+    uint64_t user_ns;   /* the part of enabled_ns outside the kernel, or 0 if that is not known */
     uint64_t core_values[MAX_CORE_TYPES]; /* not scaled */
     char core_types[MAX_CORE_TYPES][CORE_TYPE_NAME_SIZE];
 };

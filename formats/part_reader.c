@@ -130,6 +130,51 @@ static const char *take_library(struct reader *reader, const struct section *sec
     return NULL;
 }
 
+static const char *take_counter(struct reader *reader, const struct section *section)
+{
+    struct part_counter counter;
+    section_copy(&counter, sizeof counter, section);
+    event_label_terminate(&counter.label);
+    for (int i = 0; i < MAX_CORE_TYPES; i++)
+        TERMINATE(counter.core_types[i]);
+    if (counter.label.role < EVENT_ROLE_COUNT && reader->visitor->counter)
+        reader->visitor->counter(reader->context, &counter);
+    return NULL;
+}
+
+static const char *take_energy(struct reader *reader, const struct section *section)
+{
+    struct part_energy energy;
+    section_copy(&energy, sizeof energy, section);
+    TERMINATE(energy.sources);
+    TERMINATE(energy.why);
+    if (reader->visitor->energy)
+        reader->visitor->energy(reader->context, &energy);
+    return NULL;
+}
+
+static const char *take_port(struct reader *reader, const struct section *section)
+{
+    struct part_port port;
+    section_copy(&port, sizeof port, section);
+    TERMINATE(port.first.name);
+    TERMINATE(port.last.name);
+    if (port.last.kind < NETWORK_KIND_COUNT && reader->visitor->port)
+        reader->visitor->port(reader->context, &port);
+    return NULL;
+}
+
+static const char *take_gpu(struct reader *reader, const struct section *section)
+{
+    struct part_gpu gpu;
+    section_copy(&gpu, sizeof gpu, section);
+    TERMINATE(gpu.model);
+    TERMINATE(gpu.why);
+    if (reader->visitor->gpu)
+        reader->visitor->gpu(reader->context, &gpu);
+    return NULL;
+}
+
 static const char *take_gap(struct reader *reader, const struct section *section)
 {
     struct part_gap gap;
@@ -203,6 +248,14 @@ static const char *take_section(struct reader *reader, const struct section *sec
         return take_allocation(reader, section);
     case PART_LIBRARY:
         return take_library(reader, section);
+    case PART_COUNTER:
+        return take_counter(reader, section);
+    case PART_ENERGY:
+        return take_energy(reader, section);
+    case PART_PORT:
+        return take_port(reader, section);
+    case PART_GPU:
+        return take_gpu(reader, section);
     case PART_GAP:
         return take_gap(reader, section);
     case PART_RANK:

@@ -19,6 +19,10 @@ struct part_visitor {
     void (*resources)(void *context, const struct part_resources *resources);
     void (*allocation)(void *context, const struct part_allocation *allocation);
     void (*library)(void *context, const struct part_library *library);
+    void (*counter)(void *context, const struct part_counter *counter);
+    void (*energy)(void *context, const struct part_energy *energy);
+    void (*port)(void *context, const struct part_port *port);
+    void (*gpu)(void *context, const struct part_gpu *gpu);
 };
 
 /* Remembers which steps' and nodes' parts have been read: while parts are being packed, one may be

@@ -17,6 +17,9 @@ struct task_facts {
     uint32_t job_id; /* Slurm's own for this component, or 0 */
     uint64_t memory_limit_bytes;
     uint64_t job_memory_limit_bytes;
+    uint64_t user_ns; /* these three are known if the step's CPU time is */
+    uint64_t page_faults;
+    uint64_t context_switches;
     uint64_t largest_resident_bytes;
     uint64_t bytes_read;
     uint64_t bytes_written;
@@ -42,6 +45,7 @@ struct request {
     struct part_step step;
     struct task_facts tasks;
     struct part_allocation allocation;
+    struct part_energy energy; /* its size is 0 if the job has no meter */
 };
 
 _Static_assert(sizeof(struct part_step) == 688,

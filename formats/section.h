@@ -103,6 +103,7 @@ enum gap {
     GAP_NEVER_SEEN,
     GAP_EXCLUDED,
     GAP_END_UNSEEN,
+    GAP_NO_METERS,
     GAP_COUNT
 };
 

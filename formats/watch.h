@@ -3,6 +3,8 @@
 #ifndef JOBPROF_FORMATS_WATCH_H
 #define JOBPROF_FORMATS_WATCH_H
 
+#include <limits.h>
+
 #include "formats/binding.h"
 #include "formats/part.h"
 
@@ -12,11 +14,34 @@
 /* Beyond this many at one time, further processes go unseen. */
 #define MAX_WATCHED 8192
 
-/* Which step to watch. */
+/* At the step's end the watcher leaves its counters, ports and GPUs here, as sections of a part. */
+#define METERS_FILE "meters"
+
+#define EVENT_LIST_SIZE 16384
+
+enum {
+    WATCH_SCRIPT = 1,
+    WATCH_NO_HARDWARE = 2, /* these two concern only the basic events */
+    WATCH_GIVES_WAY = 4,
+};
+
+/* slurmstepd sends the watcher this, and once it has forked the tasks a struct watch_tasks and
+ * their pids. It holds the tasks until the answer, a struct error with any note for the user. After
+ * the last task it shuts its side of the socket, and waits for the watcher to close the other. */
 struct watch_order {
     uint32_t format;
     uint32_t job_id; /* 0 without Slurm */
     char step[16];
+    uint32_t modes;
+    uint32_t flags;
+    char system_root[PATH_MAX];
+    char events[EVENT_LIST_SIZE];
+};
+
+struct watch_tasks {
+    uint64_t held_until_ns; /* on the monotonic clock */
+    uint32_t count;
+    char gpus[124];
 };
 
 /* Totals since a process started, with those of the children that it has waited for. */

@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "formats/summary.h"
 #include "reports/page.h"
+#include "reports/text_meters.h"
 #include "reports/text_nodes.h"
 #include "reports/text_run.h"
 #include "reports/units.h"
@@ -133,6 +134,7 @@ char *text_report(json_t *summary)
     } else {
         add_several_runs(page, summary, title);
     }
+    add_energy(page, summary);
     add_missing(page, json_object_get(summary, "missing"));
     return g_string_free(page, FALSE);
 }

@@ -19,11 +19,6 @@ static bool is_set(const json_t *object, const char *key)
     return json_is_true(json_object_get(object, key));
 }
 
-static struct label bytes_at(const json_t *object, const char *key)
-{
-    return has(object, key) ? bytes_label(integer_at(object, key)) : (struct label){"n/a"};
-}
-
 char *memory_text(const json_t *figures)
 {
     bool has_limit = has(figures, "memory_limit_bytes");

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "formats/summary.h"
 #include "reports/page.h"
+#include "reports/text_meters.h"
 #include "reports/text_nodes.h"
 #include "reports/text_tables.h"
 
@@ -166,14 +167,26 @@ static void add_deadlock(GString *page, const json_t *deadlock)
                    text_at(deadlock, "rank_set"), chain->str);
 }
 
+static bool has_same_cause(const json_t *one, const json_t *other)
+{
+    return g_str_equal(text_at(one, "why"), text_at(other, "why")) &&
+           g_str_equal(text_at(one, "remedy"), text_at(other, "remedy"));
+}
+
 void add_missing(GString *page, const json_t *missing)
 {
+    g_autoptr(GString) what = g_string_new(NULL);
+    if (json_array_size(missing))
+        g_string_append_c(page, '\n');
     for (size_t i = 0; i < json_array_size(missing); i++) {
         const json_t *entry = json_array_get(missing, i);
-        if (i == 0)
-            g_string_append_c(page, '\n');
-        page_paragraph(page, 2, "Not measured: %s (%s). %s", text_at(entry, "what"),
-                       text_at(entry, "why"), text_at(entry, "remedy"));
+        g_string_append_printf(what, "%s%s", what->len ? ", " : "", text_at(entry, "what"));
+        if (i + 1 < json_array_size(missing) &&
+            has_same_cause(entry, json_array_get(missing, i + 1)))
+            continue;
+        page_paragraph(page, 2, "Not measured: %s (%s). %s", what->str, text_at(entry, "why"),
+                       text_at(entry, "remedy"));
+        g_string_truncate(what, 0);
     }
 }
 
@@ -189,5 +202,6 @@ void add_run_body(GString *page, json_t *run)
         add_pair_table(page, json_object_get(mpi, "pairs"));
     }
     add_node_table(page, run);
+    add_run_meters(page, run);
     add_missing(page, json_object_get(run, "missing"));
 }

@@ -37,6 +37,12 @@ struct label bytes_label(json_int_t bytes)
     return label_of("%.*f %s", amount < 99.95 ? 1 : 0, amount, units[unit]);
 }
 
+struct label bytes_at(const json_t *object, const char *key)
+{
+    const json_t *bytes = json_object_get(object, key);
+    return json_is_integer(bytes) ? bytes_label(json_integer_value(bytes)) : label_of("n/a");
+}
+
 static struct label three_digits(double amount, const char *unit)
 {
     int decimals = (amount < 9.995) + (amount < 99.95);

@@ -15,6 +15,9 @@ struct label count_label(json_int_t count);
 /* "3.7 KiB", or "-" for none. */
 struct label bytes_label(json_int_t bytes);
 
+/* The same for a member, or "n/a" if that is no number. */
+struct label bytes_at(const json_t *object, const char *key);
+
 /* "12 us", "3.40 ms", "700 s". */
 struct label seconds_label(double seconds);
 

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "collectors/counters/plan.h"
 #include "collectors/watcher/watcher.h"
 #include "common/app.h"
 #include "common/files.h"
@@ -114,10 +115,9 @@ static pid_t start(char **argv, const sigset_t *mask, sighandler_t on_child)
     return child;
 }
 
-static int wait_for(pid_t child, const sigset_t *signals, const char *spool)
+static int wait_for(pid_t child, const sigset_t *signals, struct watcher *watcher)
 {
     int status = 0;
-    struct watcher *watcher = spool ? watcher_create(spool, &(struct watch_order){0}) : NULL;
     if (watcher)
         watcher_add_task(watcher, child);
     while (waitpid(child, &status, WNOHANG) == 0) {
@@ -129,13 +129,11 @@ static int wait_for(pid_t child, const sigset_t *signals, const char *spool)
         if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL)
             kill(child, number);
     }
-    if (watcher)
-        watcher_destroy(watcher);
     return status;
 }
 
 /* The signals stay blocked, so that a second Ctrl-C does not cost the report. */
-static int execute(struct local_run *run, const char *spool, struct error *err)
+static int execute(struct local_run *run, struct watcher *watcher, struct error *err)
 {
     static const int awaited[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     sigset_t signals;
@@ -152,8 +150,22 @@ static int execute(struct local_run *run, const char *spool, struct error *err)
     /* A closed pipe or a file size limit must not replace the command's status with our death. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    run->wait_status = wait_for(child, &signals, spool);
+    run->wait_status = wait_for(child, &signals, watcher);
     return 0;
+}
+
+/* The counters are our own, and start to count in the command at its exec. */
+static void begin_meters(struct meters *meters, struct watch_order *order,
+                         const struct local_run *run, const struct request *request)
+{
+    static struct plan plan;
+    order->modes = run->modes;
+    order->flags = run->has_tools || uses_counters(request->step.command) ? WATCH_GIVES_WAY : 0;
+    SET_TEXT(order->events, run->events);
+    plan_make(&plan, order, run->resolver, NULL);
+    meters_begin(meters, order, "all");
+    meters->event_count = plan.count;
+    meters->counting = counting_open(plan.events, plan.count, &(pid_t){0}, 1, &plan.types);
 }
 
 void run_locally(struct local_run *run, notify_function *notify)
@@ -168,9 +180,19 @@ void run_locally(struct local_run *run, notify_function *notify)
 
     struct request request = {0};
     describe(&request, run);
+    static struct meters meters;
+    static struct watch_order order;
+    if (spool)
+        begin_meters(&meters, &order, run, &request);
+    struct watcher *watcher = spool ? watcher_create(spool, &order, &meters) : NULL;
     struct usage usage = usage_begin(&request);
-    int result = execute(run, spool, &err);
+    int result = execute(run, watcher, &err);
     usage_end(&usage, &request);
+    if (watcher) {
+        meters_end(&meters, &order, spool);
+        meters_close(&meters);
+        watcher_destroy(watcher);
+    }
     request.step.wait_status = run->wait_status;
     if (result == 0 && spool) {
         result = deliver_step(&run->folder, &request, spool, notify, &err);

@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 #include "common/environment.h"
+#include "common/names.h"
 #include "common/preload.h"
+#include "formats/watch.h"
 
 #define NAME_SIZE 64
 
@@ -111,4 +113,21 @@ int prepare_profiled(const struct environment *environment, const struct injecti
         return fail(err, "cannot change the command's environment");
     }
     return 0;
+}
+
+int event_list_check(const char *list, struct error *err)
+{
+    if (!list[strspn(list, ", \t\r\n")])
+        return fail(err, "no event is given; `jobprof events` lists them");
+    if (strlen(list) >= EVENT_LIST_SIZE)
+        return fail(err, "the list is longer than %d bytes", EVENT_LIST_SIZE - 1);
+    return 0;
+}
+
+bool uses_counters(const char *program)
+{
+    return name_is_listed(
+        "perf likwid-* vtune amplxe-* advisor aps AMDuProf* papi_* hpcrun tau_exec "
+        "pat_run toplev*",
+        program);
 }

@@ -2,6 +2,8 @@
 #ifndef JOBPROF_RUNNER_PREPARE_H
 #define JOBPROF_RUNNER_PREPARE_H
 
+#include <stdbool.h>
+
 #include "common/error.h"
 
 /* The environment to change, which need not be this process's. */
@@ -25,6 +27,13 @@ void prepare_plain(const struct environment *environment);
 /* On failure the environment is a plain one. */
 int prepare_profiled(const struct environment *environment, const struct injection *injection,
                      struct error *err);
+
+/* Refuses a --profile-mpi-events that is empty or too long. Its names mean something only on the
+ * node that counts. */
+int event_list_check(const char *list, struct error *err);
+
+/* True if the program is a tool that wants the hardware counters for itself. */
+bool uses_counters(const char *program);
 
 /* The value of a variable in a list like environ, or NULL. */
 const char *variable_in(char *const *list, const char *name);

@@ -5,9 +5,10 @@
 /* After JOB, with a number, once the job has ended. */
 #define RETIRED_MARK ".ended-"
 
-/* Root's files: whom the helpers become, and what the prolog found. */
+/* Root's files: whom the helpers become, what the prolog found, and the job's energy so far. */
 #define SPOOL_IDENTITY "identity"
 #define SPOOL_PROLOG "prolog"
+#define SPOOL_ENERGY "energy"
 
 /* The user's own folder. Root opens no file in it. */
 #define SPOOL_USER "user"

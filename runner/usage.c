@@ -52,8 +52,8 @@ struct usage usage_begin(struct request *request)
     request->step.start_unix_ns = clock_ns(CLOCK_REALTIME);
     request->step.cpu_ns = request->tasks.largest_resident_bytes = NOT_MEASURED;
     request->tasks.bytes_read = request->tasks.bytes_written = NOT_MEASURED;
-    return (struct usage){getpid(), clock_ns(CLOCK_MONOTONIC),
-                          children_totals(getpid(), &children)};
+    return (struct usage){getpid(), clock_ns(CLOCK_MONOTONIC), children_totals(getpid(), &children),
+                          children};
 }
 
 void usage_end(const struct usage *begun, struct request *request)
@@ -68,5 +68,11 @@ void usage_end(const struct usage *begun, struct request *request)
     if (getpid() != begun->parent)
         return;
     request->step.cpu_ns = now.cpu_ns - begun->children.cpu_ns;
+    const struct rusage *before = &begun->rusage;
+    request->tasks.user_ns = to_ns(children.ru_utime) - to_ns(before->ru_utime);
+    request->tasks.page_faults =
+        (uint64_t)(children.ru_minflt + children.ru_majflt - before->ru_minflt - before->ru_majflt);
+    request->tasks.context_switches =
+        (uint64_t)(children.ru_nvcsw + children.ru_nivcsw - before->ru_nvcsw - before->ru_nivcsw);
     request->tasks.largest_resident_bytes = (uint64_t)children.ru_maxrss * 1024;
 }

@@ -2,6 +2,7 @@
 #ifndef JOBPROF_RUNNER_USAGE_H
 #define JOBPROF_RUNNER_USAGE_H
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "formats/request.h"
@@ -11,6 +12,7 @@ struct usage {
     pid_t parent;
     uint64_t monotonic_ns;
     struct totals children;
+    struct rusage rusage;
 };
 
 /* Call in the process that is going to start the tasks. Fills in the step's start. */

@@ -5,10 +5,15 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "spank/node.h"
+
 #define KILL_WAIT_MARGIN_MS 500U
 
 extern slurm_conf_t slurm_conf __attribute__((weak));
 extern FILE *slurm_log_fp(void) __attribute__((weak));
+extern int slurm_conf_get_cpus_bsct(const char *node, uint16_t *cpus, uint16_t *boards,
+                                    uint16_t *sockets, uint16_t *cores_per_socket,
+                                    uint16_t *threads) __attribute__((weak));
 
 unsigned daemon_hook_milliseconds(const struct config *config)
 {
@@ -30,6 +35,15 @@ bool daemon_runs_prolog_in_job(void)
 const char *daemon_cluster_name(void)
 {
     return &slurm_conf ? slurm_conf.cluster_name : NULL;
+}
+
+unsigned daemon_configured_cores(void)
+{
+    uint16_t sockets = 0;
+    uint16_t cores_per_socket = 0;
+    if (slurm_conf_get_cpus_bsct && node_name())
+        slurm_conf_get_cpus_bsct(node_name(), NULL, NULL, &sockets, &cores_per_socket, NULL);
+    return (unsigned)sockets * cores_per_socket;
 }
 
 int daemon_log_descriptor(void)

@@ -16,6 +16,9 @@ bool daemon_runs_prolog_in_job(void);
 /* May be NULL. */
 const char *daemon_cluster_name(void);
 
+/* What slurm.conf gives this node, or 0 if this Slurm does not say. */
+unsigned daemon_configured_cores(void);
+
 /* slurmd's log, or -1 if that is not a file. */
 int daemon_log_descriptor(void);
 

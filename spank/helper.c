@@ -18,8 +18,6 @@
 #include "formats/clock.h"
 #include "spank/daemon.h"
 
-#define NS_PER_MS 1000000
-
 void tell_user(const char *message)
 {
     slurm_spank_log("jobprof: %s", message);

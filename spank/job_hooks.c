@@ -52,11 +52,15 @@ void job_prolog(spank_t spank, const struct config *config)
                                  .leader_id = leader_id(spank),
                                  .is_stand_in = (uint32_t)spank_remote(spank)};
     /* Most jobs at a site without a default then need no spool at all. */
-    if (!config->enabled || !(config->default_modes || facts.attempt || facts.leader_id))
+    if (!config->enabled ||
+        !(config->default_modes || config->perf.access || facts.attempt || facts.leader_id))
         return;
-    struct job_owner owner = {job_variable(spank, "SLURM_JOB_USER"),
-                              job_variable(spank, "SLURM_JOB_ACCOUNT"),
-                              job_variable(spank, "SLURM_JOB_PARTITION")};
+    struct job_owner owner = {
+        job_variable(spank, "SLURM_JOB_USER"), job_variable(spank, "SLURM_JOB_ACCOUNT"),
+        job_variable(spank, "SLURM_JOB_PARTITION"), job_variable(spank, "SLURM_JOB_RESERVATION")};
+    const char *sharing = job_variable(spank, "SLURM_JOB_OVERSUBSCRIBE");
+    facts.may_have_access = policy_allows_access(config, &owner);
+    facts.is_exclusive = sharing && strcmp(sharing, "NO") == 0;
     facts.default_modes = policy_default_modes(config, report_job_id(spank), &owner);
     struct error err;
     char job_spool[PATH_MAX];

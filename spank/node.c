@@ -1,8 +1,15 @@
 #include "spank/node.h"
 
+#include <ctype.h>
+#include <pwd.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
 
+#include "collectors/watcher/proc.h"
 #include "runner/root/spool.h"
+#include "spank/daemon.h"
 
 const char *node_name(void)
 {
@@ -23,4 +30,53 @@ int node_job_spool(spank_t spank, const struct config *config, char job_spool[PA
     if (spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS)
         return fail(err, "Slurm has not given the job's id");
     return spool_path(job_spool, config->spool_dir, node_name(), job_id, err);
+}
+
+char **job_environment(void *spank)
+{
+    char **environment = NULL;
+    spank_get_item(spank, S_JOB_ENV, &environment);
+    return environment;
+}
+
+void job_user_name(spank_t spank, char name[USER_NAME_SIZE])
+{
+    char text[4096];
+    struct passwd entry;
+    struct passwd *user = NULL;
+    uid_t uid = number_item(spank, S_JOB_UID);
+    getpwuid_r(uid, &entry, text, sizeof text, &user);
+    if (user)
+        snprintf(name, USER_NAME_SIZE, "%s", user->pw_name);
+    else
+        snprintf(name, USER_NAME_SIZE, "%u", uid);
+}
+
+/* "0-3,8" is 5. */
+static unsigned long count_listed(const char *list)
+{
+    unsigned long count = 0;
+    for (char *end = NULL; list && isdigit((unsigned char)*list); list = end + (*end == ',')) {
+        unsigned long first = strtoul(list, &end, 10);
+        count += *end == '-' ? strtoul(end + 1, &end, 10) - first + 1 : 1;
+    }
+    return count;
+}
+
+static unsigned long count_node_cores(void)
+{
+    char siblings[256];
+    unsigned long configured = daemon_configured_cores();
+    if (configured)
+        return configured;
+    kernel_file_read(siblings, sizeof siblings,
+                     "/sys/devices/system/cpu/cpu0/topology/thread_siblings_list");
+    return (unsigned long)sysconf(_SC_NPROCESSORS_ONLN) / MAX(count_listed(siblings), 1);
+}
+
+double node_share(spank_t spank)
+{
+    char *cores = NULL;
+    spank_get_item(spank, S_JOB_ALLOC_CORES, &cores);
+    return MIN((double)count_listed(cores) / (double)count_node_cores(), 1);
 }

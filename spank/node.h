@@ -16,4 +16,16 @@ uint32_t number_item(spank_t spank, spank_item_t item);
 int node_job_spool(spank_t spank, const struct config *config, char job_spool[PATH_MAX],
                    struct error *err);
 
+/* The rest are for slurmstepd alone. */
+
+char **job_environment(void *spank);
+
+#define USER_NAME_SIZE 72
+
+/* The uid, if it has no name. */
+void job_user_name(spank_t spank, char name[USER_NAME_SIZE]);
+
+/* The share of the node's cores that the job holds. */
+double node_share(spank_t spank);
+
 #endif

@@ -12,6 +12,8 @@
 enum {
     MODES,
     FOLDER,
+    EVENTS,
+    ACCESS,
     OPTION_COUNT
 };
 
@@ -24,6 +26,10 @@ static const struct names {
                "SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_profile_mpi"},
     [FOLDER] = {"SLURM_PROFILE_MPI_DIR", "SBATCH_PROFILE_MPI_DIR",
                 "SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_profile_mpi_dir"},
+    [EVENTS] = {"SLURM_PROFILE_MPI_EVENTS", "SBATCH_PROFILE_MPI_EVENTS",
+                "SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_profile_mpi_events"},
+    [ACCESS] = {"SLURM_PERF_ACCESS", "SBATCH_PERF_ACCESS",
+                "SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_perf_access"},
 };
 
 static char *flags[OPTION_COUNT];
@@ -33,7 +39,7 @@ static int take_flag(int option, const char *value, int remote)
 {
     (void)remote;
     const char *inherited = getenv(names[option].inherited);
-    value = value ? value : "";
+    value = option == ACCESS ? "yes" : value ? value : "";
     /* Slurm gives us the inherited value first, and then what was typed. */
     typed[option] = flags[option] || !inherited || strcmp(inherited, value) != 0;
     free(flags[option]);
@@ -49,6 +55,10 @@ void options_register(spank_t spank)
          take_flag},
         {"profile-mpi-dir", "DIR",
          "The folder for jobprof's report. It may have %j, %A, %a, %x and %u in it.", 1, FOLDER,
+         take_flag},
+        {"profile-mpi-events", "LIST",
+         "Further events for jobprof to count. `jobprof events` lists them.", 1, EVENTS, take_flag},
+        {"perf-access", NULL, "Let the job's own tools, such as perf, use the counters.", 0, ACCESS,
          take_flag},
     };
     for (int option = 0; option < OPTION_COUNT; option++)
@@ -86,7 +96,13 @@ int options_settle(struct options *options, const struct config *config, struct 
 {
     const char *source = NULL;
     unsigned modes = 0;
-    options->modes = export(MODES, settle(MODES, "--profile-mpi", &source));
+    export(ACCESS, settle(ACCESS, "--perf-access", &source));
+    options->events = export(EVENTS, settle(EVENTS, "--profile-mpi-events", &source));
+    if (options->events && event_list_check(options->events, err) < 0)
+        return fail(err, "%s: %s", source, err->text);
+    /* To name events is to ask for a profile. */
+    const char *asked = settle(MODES, "--profile-mpi", &source);
+    options->modes = export(MODES, asked || !options->events ? asked : "summary");
     if (options->modes && !modes_help_wanted(options->modes) &&
         policy_read_modes(config, options->modes, &modes, err) < 0)
         return fail(err, "%s: %s", source, err->text);
@@ -104,5 +120,8 @@ static const char *on_node(char *const *environment, int option)
 
 struct options options_on_node(char *const *environment)
 {
-    return (struct options){on_node(environment, MODES), on_node(environment, FOLDER)};
+    const char *access = on_node(environment, ACCESS);
+    return (struct options){on_node(environment, MODES), on_node(environment, FOLDER),
+                            on_node(environment, EVENTS),
+                            access && strcmp(access, "0") != 0 && strcasecmp(access, "no") != 0};
 }

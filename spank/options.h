@@ -1,4 +1,4 @@
-/* --profile-mpi and --profile-mpi-dir.
+/* The flags that the plugin adds.
  *
  * srun, sbatch and salloc settle each option, from the flag or the variable that stands in for it,
  * and pass it on in a variable. Slurm sends variables named SLURM_* even under --export=NONE. */
@@ -14,6 +14,8 @@
 struct options {
     const char *modes;
     const char *folder;
+    const char *events;
+    bool perf_access; /* only on a node */
 };
 
 void options_register(spank_t spank);

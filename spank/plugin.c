@@ -2,6 +2,8 @@
  * must not fail a job or drain a node. */
 #include <slurm/spank.h>
 
+#include "runner/root/paranoid.h"
+#include "spank/access.h"
 #include "spank/client.h"
 #include "spank/helper.h"
 #include "spank/job_hooks.h"
@@ -13,25 +15,28 @@ SPANK_PLUGIN(jobprof, 1)
 
 static struct config config;
 
-/* A mistake in it is logged by each step. Users cannot mend it, so they are not told. */
-static const struct config *read_config(int argc, char **argv, notify_function *notify)
-{
-    config_release(&config);
-    config_load(&config, SYSCONFDIR "/jobprof.conf", argc, argv, notify);
-    return &config;
-}
-
 static bool is_client(void)
 {
     return spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
 }
 
+/* A mistake in it is logged by each step. Users cannot mend it, so they are not told. */
+static const struct config *read_config(int argc, char **argv, notify_function *notify)
+{
+    config_release(&config);
+    config_load(&config, SYSCONFDIR "/jobprof.conf", argc, argv, notify);
+    /* Whatever runs first on a node ends a grant whose step was killed before it could. */
+    if (!is_client())
+        paranoid_restore(&config, tell_admin);
+    return &config;
+}
+
 int slurm_spank_init(spank_t spank, int ac, char **argv)
 {
-    (void)ac;
-    (void)argv;
     if (is_client() || spank_remote(spank))
         options_register(spank);
+    else if (spank_context() == S_CTX_SLURMD)
+        read_config(ac, argv, NULL);
     return ESPANK_SUCCESS;
 }
 
@@ -75,6 +80,7 @@ int slurm_spank_task_init_privileged(spank_t spank, int ac, char **argv)
     (void)ac;
     (void)argv;
     tasks_show_spool();
+    access_keep_capabilities();
     return ESPANK_SUCCESS;
 }
 
@@ -82,7 +88,7 @@ int slurm_spank_task_post_fork(spank_t spank, int ac, char **argv)
 {
     (void)ac;
     (void)argv;
-    step_add_task(spank);
+    step_add_task(spank, &config);
     return ESPANK_SUCCESS;
 }
 
@@ -90,6 +96,7 @@ int slurm_spank_task_init(spank_t spank, int ac, char **argv)
 {
     (void)ac;
     (void)argv;
+    access_raise_capability();
     step_prepare_task(spank, &config);
     return ESPANK_SUCCESS;
 }
@@ -108,6 +115,8 @@ int slurm_spank_exit(spank_t spank, int ac, char **argv)
         client_exit(&config);
     else if (job_hooks_need_stand_in(spank))
         job_epilog(spank, read_config(ac, argv, NULL));
+    else
+        access_end(&config);
     return ESPANK_SUCCESS;
 }
 

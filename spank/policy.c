@@ -28,6 +28,19 @@ unsigned policy_default_modes(const struct config *config, uint32_t job_id,
     return chosen ? config->default_modes : MODE_NONE;
 }
 
+static bool is_on(const char *list, const char *name)
+{
+    return list && name && *name && name_is_listed(list, name);
+}
+
+bool policy_allows_access(const struct config *config, const struct job_owner *owner)
+{
+    const struct perf_policy *perf = &config->perf;
+    return is_on(perf->users, owner->user) || is_on(perf->accounts, owner->account) ||
+           is_on(perf->partitions, owner->partition) ||
+           is_on(perf->reservations, owner->reservation);
+}
+
 int policy_read_modes(const struct config *config, const char *text, unsigned *modes,
                       struct error *err)
 {

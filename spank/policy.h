@@ -11,6 +11,7 @@ struct job_owner {
     const char *user;
     const char *account;
     const char *partition;
+    const char *reservation;
 };
 
 /* The modes for a job that does not ask. Every node comes to the same answer. */
@@ -19,6 +20,9 @@ unsigned policy_default_modes(const struct config *config, uint32_t job_id,
 
 /* True if the name is on the include list, or there is none, and is not on the exclude list. */
 bool policy_selects(const struct selection *selection, const char *name);
+
+/* True if the job is on one of the perf_access lists. */
+bool policy_allows_access(const struct config *config, const struct job_owner *owner);
 
 /* Reads what a user asks for, and refuses what the site does not allow. */
 int policy_read_modes(const struct config *config, const char *text, unsigned *modes,

@@ -15,6 +15,7 @@
 #include "runner/root/spool.h"
 #include "runner/root/trusted.h"
 #include "runner/spool_names.h"
+#include "spank/access.h"
 #include "spank/daemon.h"
 #include "spank/helper.h"
 #include "spank/job.h"
@@ -34,13 +35,6 @@ static struct {
     struct request request;
     char job_spool[PATH_MAX];
 } step;
-
-static char **job_environment(void *spank)
-{
-    char **environment = NULL;
-    spank_get_item(spank, S_JOB_ENV, &environment);
-    return environment;
-}
 
 static int set_job_variable(void *spank, const char *name, const char *value)
 {
@@ -80,6 +74,10 @@ static int read_options(spank_t spank, const struct config *config, struct error
     step.knows_attempt = has_prolog && !prolog.is_stand_in;
     if (has_prolog && prolog.is_stand_in)
         step_facts_guess_prolog(spank, config, &prolog);
+    /* Also without a profile: it shows that the job is at work here. Held until slurmstepd exits.
+     */
+    if (has_prolog)
+        spool_lock(step.job_spool, false);
     if (has_prolog)
         step_facts_add_prolog(spank, &prolog, facts);
     if (!options.modes) {
@@ -135,6 +133,7 @@ void step_begin(spank_t spank, const struct config *config)
     struct error err;
     step_facts_read(spank, &step.request);
     step.tasks_left = step.request.tasks.count;
+    bool has_access = access_begin(spank, config);
     int result = read_options(spank, config, &err);
     if (result == 0 && step.request.step.modes == MODE_NONE)
         return;
@@ -143,18 +142,19 @@ void step_begin(spank_t spank, const struct config *config)
         return;
     }
     step.profiled = true;
-    tasks_begin(step.job_spool, &step.request, daemon_hook_milliseconds(config));
+    tasks_begin(spank, config, step.job_spool, &step.request, has_access);
 }
 
-void step_add_task(spank_t spank)
+void step_add_task(spank_t spank, const struct config *config)
 {
     if (step.profiled)
-        tasks_add(spank, &step.request);
+        tasks_add(spank, config, &step.request);
 }
 
 void step_enter_directory(void)
 {
     struct request *request = &step.request;
+    access_tell_user();
     if (step.problem.text[0] && was_asked_for())
         tell_user(step.problem.text);
     if (!getcwd(request->step_dir, sizeof request->step_dir))
@@ -234,20 +234,22 @@ void step_prepare_task(spank_t spank, const struct config *config)
 
 void step_task_exited(spank_t spank, const struct config *config)
 {
-    if (!step.profiled)
-        return;
     struct part_step *facts = &step.request.step;
     int status = 0;
     spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
     facts->wait_status = worse_status(facts->wait_status, status);
     if (--step.tasks_left > 0)
         return;
+    access_end(config);
+    if (!step.profiled)
+        return;
     settle_attempt(spank);
-    tasks_end(&step.request);
+    unsigned timeout_ms = daemon_hook_milliseconds(config);
+    timeout_ms -= tasks_end(spank, config, step.job_spool, &step.request);
     helper_run(&(struct helper_call){.program = "jobprof-helper",
                                      .argument = step.job_spool,
                                      .input = &step.request,
                                      .input_size = sizeof step.request,
-                                     .timeout_ms = daemon_hook_milliseconds(config),
+                                     .timeout_ms = timeout_ms,
                                      .notify = was_asked_for() ? tell_user : tell_admin});
 }

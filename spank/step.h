@@ -13,7 +13,7 @@ void step_begin(spank_t spank, const struct config *config);
 void step_enter_directory(void);
 
 /* As root, for each task that has been forked. */
-void step_add_task(spank_t spank);
+void step_add_task(spank_t spank, const struct config *config);
 
 /* As the user, in each task before it executes its command. */
 void step_prepare_task(spank_t spank, const struct config *config);

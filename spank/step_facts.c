@@ -1,6 +1,5 @@
 #include "spank/step_facts.h"
 
-#include <pwd.h>
 #include <slurm/slurm.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,10 +80,9 @@ static void read_allocation(char **environment, struct request *request)
 void step_facts_read(spank_t spank, struct request *request)
 {
     struct part_step *step = &request->step;
-    char **environment = NULL;
+    char **environment = job_environment(spank);
     int argc = 0;
     char **argv = NULL;
-    spank_get_item(spank, S_JOB_ENV, &environment);
     spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
     job_describe(request, environment);
     request_set_command(request, argc > 0 ? argv : NULL);
@@ -117,17 +115,13 @@ void step_facts_read(spank_t spank, struct request *request)
 void step_facts_guess_prolog(spank_t spank, const struct config *config,
                              struct prolog_facts *prolog)
 {
-    char **environment = NULL;
-    spank_get_item(spank, S_JOB_ENV, &environment);
+    char **environment = job_environment(spank);
     prolog->leader_id = (uint32_t)number_in(environment, "SLURM_JOB_ID_HET_GROUP_0");
     prolog->attempt = (uint32_t)number_in(environment, "SLURM_RESTART_COUNT");
-    char text[4096];
-    struct passwd entry;
-    struct passwd *user = NULL;
-    getpwuid_r(number_item(spank, S_JOB_UID), &entry, text, sizeof text, &user);
-    struct job_owner owner = {user ? user->pw_name : NULL,
-                              variable_in(environment, "SLURM_JOB_ACCOUNT"),
-                              variable_in(environment, "SLURM_JOB_PARTITION")};
+    char user[USER_NAME_SIZE];
+    job_user_name(spank, user);
+    struct job_owner owner = {user, variable_in(environment, "SLURM_JOB_ACCOUNT"),
+                              variable_in(environment, "SLURM_JOB_PARTITION"), NULL};
     uint32_t job_id = prolog->leader_id ? prolog->leader_id : number_item(spank, S_JOB_ID);
     prolog->default_modes = policy_default_modes(config, job_id, &owner);
 }

@@ -1,17 +1,25 @@
 #include "spank/tasks.h"
 
 #include <fcntl.h>
-#include <stdio.h>
+#include <poll.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "collectors/watcher/proc.h"
+#include "formats/clock.h"
+#include "runner/prepare.h"
+#include "runner/root/energy.h"
 #include "runner/root/trusted.h"
 #include "runner/spool_names.h"
 #include "runner/usage.h"
+#include "spank/daemon.h"
 #include "spank/helper.h"
+#include "spank/node.h"
+#include "spank/options.h"
 
 /* From <linux/mount.h>, which older systems lack, and which clashes with <sys/mount.h> on others.
  */
@@ -20,8 +28,9 @@ enum {
     MOVE_FROM_DESCRIPTOR = 4
 };
 
-/* We keep the reading end too, so that a dead watcher brings slurmstepd no SIGPIPE. */
-static int to_watcher[2] = {-1, -1};
+static int to_watcher = -1;
+static pid_t pids[MAX_WATCHED];
+static uint32_t forked;
 
 static struct usage usage;
 
@@ -35,18 +44,42 @@ static struct {
     char path[PATH_MAX];
 } spool = {.mount = -1};
 
-static void start_watcher(const char *job_spool, const struct request *request, unsigned timeout_ms)
+static bool tell_watcher(const void *bytes, size_t size)
 {
-    struct watch_order order = {.format = WATCH_FORMAT, .job_id = request->tasks.job_id};
+    return send(to_watcher, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL) == (ssize_t)size;
+}
+
+/* Returns false if the time runs out, or the watcher has gone. */
+static bool hear_watcher(void *bytes, size_t size, unsigned timeout_ms)
+{
+    struct pollfd readable = {.fd = to_watcher, .events = POLLIN};
+    return to_watcher >= 0 && poll(&readable, 1, (int)timeout_ms) > 0 &&
+           recv(to_watcher, bytes, size, MSG_DONTWAIT) == (ssize_t)size;
+}
+
+static void start_watcher(spank_t spank, const struct config *config, const char *job_spool,
+                          const struct request *request, bool has_tools)
+{
+    static struct watch_order order = {.format = WATCH_FORMAT};
+    order.job_id = request->tasks.job_id;
+    order.modes = request->step.modes;
+    order.flags = (request->step.flags & STEP_IS_SCRIPT ? WATCH_SCRIPT : 0) |
+                  (config->hardware_counters ? 0 : WATCH_NO_HARDWARE) |
+                  (has_tools || uses_counters(request->step.command) ? WATCH_GIVES_WAY : 0);
     SET_TEXT(order.step, request->step.step);
-    if (pipe2(to_watcher, O_CLOEXEC | O_NONBLOCK) != 0 ||
-        write(to_watcher[1], &order, sizeof order) != sizeof order)
+    SET_TEXT(order.system_root, config->system_root);
+    SET_TEXT(order.events, options_on_node(job_environment(spank)).events);
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return;
-    helper_run(&(struct helper_call){.program = "jobprof-watcher",
-                                     .argument = job_spool,
-                                     .input_descriptor = to_watcher[0],
-                                     .timeout_ms = timeout_ms,
-                                     .notify = tell_admin});
+    to_watcher = ends[0];
+    if (tell_watcher(&order, sizeof order))
+        helper_run(&(struct helper_call){.program = "jobprof-watcher",
+                                         .argument = job_spool,
+                                         .input_descriptor = ends[1],
+                                         .timeout_ms = daemon_hook_milliseconds(config),
+                                         .notify = tell_admin});
+    close(ends[1]);
 }
 
 static void copy_mount(const char *job_spool)
@@ -61,12 +94,13 @@ static void copy_mount(const char *job_spool)
     spool.mount = (int)syscall(SYS_open_tree, AT_FDCWD, spool.path, TREE_CLONE | O_CLOEXEC);
 }
 
-void tasks_begin(const char *job_spool, struct request *request, unsigned timeout_ms)
+void tasks_begin(spank_t spank, const struct config *config, const char *job_spool,
+                 struct request *request, bool has_tools)
 {
     copy_mount(job_spool);
     bindings = mmap(NULL, request->tasks.count * sizeof *bindings, PROT_READ | PROT_WRITE,
                     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    start_watcher(job_spool, request, timeout_ms);
+    start_watcher(spank, config, job_spool, request, has_tools);
     usage = usage_begin(request);
 }
 
@@ -78,7 +112,23 @@ void tasks_show_spool(void)
         syscall(SYS_move_mount, spool.mount, "", AT_FDCWD, spool.path, MOVE_FROM_DESCRIPTOR);
 }
 
-void tasks_add(spank_t spank, struct request *request)
+static void hand_over_tasks(spank_t spank, const struct request *request, unsigned timeout_ms)
+{
+    bool is_script = request->step.flags & STEP_IS_SCRIPT;
+    struct watch_tasks tasks = {.held_until_ns = clock_ns(CLOCK_MONOTONIC) + timeout_ms * NS_PER_MS,
+                                .count = MIN(forked, MAX_WATCHED)};
+    SET_TEXT(tasks.gpus,
+             variable_in(job_environment(spank), is_script ? "SLURM_JOB_GPUS" : "SLURM_STEP_GPUS"));
+    struct error note;
+    if (!tell_watcher(&tasks, sizeof tasks) || !tell_watcher(pids, tasks.count * sizeof *pids) ||
+        !hear_watcher(&note, sizeof note, timeout_ms))
+        return;
+    TERMINATE(note.text);
+    if (note.text[0] && request->step.node_index == 0 && !(request->step.flags & STEP_BY_DEFAULT))
+        tell_user(note.text);
+}
+
+void tasks_add(spank_t spank, const struct config *config, struct request *request)
 {
     struct task_facts *tasks = &request->tasks;
     pid_t pid = 0;
@@ -86,8 +136,10 @@ void tasks_add(spank_t spank, struct request *request)
         return;
     if (!tasks->cgroups[0])
         kernel_file_read(tasks->cgroups, sizeof tasks->cgroups, "/proc/%d/cgroup", pid);
-    if (write(to_watcher[1], &pid, sizeof pid) < 0)
-        slurm_verbose("jobprof: cannot tell the watcher of task %d: %m", pid);
+    if (forked < MAX_WATCHED)
+        pids[forked] = pid;
+    if (++forked == tasks->count)
+        hand_over_tasks(spank, request, daemon_hook_milliseconds(config));
 }
 
 void tasks_note_binding(spank_t spank)
@@ -97,7 +149,8 @@ void tasks_note_binding(spank_t spank)
         sched_getaffinity(0, sizeof *bindings, &bindings[task]);
 }
 
-void tasks_end(struct request *request)
+unsigned tasks_end(spank_t spank, const struct config *config, const char *job_spool,
+                   struct request *request)
 {
     usage_end(&usage, request);
     /* The first task has written the request to the spool for us. */
@@ -106,4 +159,15 @@ void tasks_end(struct request *request)
         *written -= sizeof *request;
     for (uint32_t task = 0; bindings != MAP_FAILED && task < request->tasks.count; task++)
         binding_add(&request->tasks.binding, &bindings[task]);
+
+    uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+    unsigned limit_ms = daemon_hook_milliseconds(config) / 2;
+    struct error late_note;
+    shutdown(to_watcher, SHUT_WR);
+    if (hear_watcher(&late_note, sizeof late_note, limit_ms / 2))
+        hear_watcher(&late_note, sizeof late_note, limit_ms / 2);
+    energy_load(job_spool, &request->energy);
+    request->energy.job_share = node_share(spank);
+    request->energy.carbon_g_per_kwh = config->carbon_g_per_kwh;
+    return (unsigned)MIN((clock_ns(CLOCK_MONOTONIC) - start_ns) / NS_PER_MS, limit_ms);
 }

@@ -5,19 +5,24 @@
 
 #include <slurm/spank.h>
 
+#include "common/config.h"
 #include "formats/request.h"
 
-/* Starts the watcher. */
-void tasks_begin(const char *job_spool, struct request *request, unsigned timeout_ms);
+/* Starts the watcher. has_tools is true if the job's own tools have been given the counters. */
+void tasks_begin(spank_t spank, const struct config *config, const char *job_spool,
+                 struct request *request, bool has_tools);
 
 /* As root in each task, which may have been moved to the job's own mount namespace. */
 void tasks_show_spool(void);
 
-void tasks_add(spank_t spank, struct request *request);
+/* After the last, it waits until the watcher has opened their counters. */
+void tasks_add(spank_t spank, const struct config *config, struct request *request);
 
 /* As the user in each task, once Slurm has bound it. */
 void tasks_note_binding(spank_t spank);
 
-void tasks_end(struct request *request);
+/* Returns how many milliseconds it has waited for the watcher, at most half of what a hook may. */
+unsigned tasks_end(spank_t spank, const struct config *config, const char *job_spool,
+                   struct request *request);
 
 #endif

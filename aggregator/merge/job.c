@@ -25,6 +25,9 @@ static void free_step(void *data)
     g_array_unref(step->node_indices);
     g_array_unref(step->nodes);
     g_array_unref(step->libraries);
+    g_array_unref(step->counters);
+    g_array_unref(step->ports);
+    g_array_unref(step->gpus);
     g_array_unref(step->gaps);
     if (step->arguments)
         g_ptr_array_unref(step->arguments);
@@ -44,6 +47,9 @@ static struct step *find_step(struct merge *merge, const struct part_step *facts
     step->nodes = g_array_new(FALSE, FALSE, sizeof(struct node_use));
     step->node_list = "";
     step->libraries = g_array_new(FALSE, FALSE, sizeof(struct part_library));
+    step->counters = g_array_new(FALSE, FALSE, sizeof(struct counter_sum));
+    step->ports = g_array_new(FALSE, FALSE, sizeof(struct node_port));
+    step->gpus = g_array_new(FALSE, FALSE, sizeof(struct node_gpu));
     step->gaps = g_array_new(FALSE, FALSE, sizeof(struct part_gap));
     g_ptr_array_add(merge->job->steps, step);
     g_hash_table_insert(merge->steps, g_steal_pointer(&name), step);
@@ -102,6 +108,42 @@ static void visit_library(void *context, const struct part_library *library)
     }
     if (libraries->len < MAX_LIBRARIES_PER_STEP)
         g_array_append_vals(libraries, library, 1);
+}
+
+static void visit_counter(void *context, const struct part_counter *counter)
+{
+    struct merge *merge = context;
+    counters_add(
+        merge->step->counters,
+        &(struct counter_sum){*counter, 1, counter->label.why[0] != 0, {current_use(merge)->name}});
+}
+
+static void visit_energy(void *context, const struct part_energy *energy)
+{
+    struct merge *merge = context;
+    g_autofree char *key = g_strdup_printf("%u %s", merge->node.attempt, merge->node.node);
+    struct node_energy *longest = g_hash_table_lookup(merge->job->energies, key);
+    if (!longest) {
+        longest = g_new0(struct node_energy, 1);
+        g_hash_table_insert(merge->job->energies, g_steal_pointer(&key), longest);
+    }
+    if (energy->elapsed_ns >= longest->energy.elapsed_ns &&
+        (energy->why[0] || !longest->energy.why[0]))
+        *longest = (struct node_energy){current_use(merge)->name, *energy};
+}
+
+static void visit_port(void *context, const struct part_port *port)
+{
+    struct merge *merge = context;
+    struct node_port entry = {current_use(merge)->name, *port};
+    g_array_append_val(merge->step->ports, entry);
+}
+
+static void visit_gpu(void *context, const struct part_gpu *gpu)
+{
+    struct merge *merge = context;
+    struct node_gpu entry = {current_use(merge)->name, *gpu};
+    g_array_append_val(merge->step->gpus, entry);
 }
 
 static void visit_gap(void *context, const struct part_gap *gap)
@@ -163,14 +205,16 @@ static void visit_job(void *context, const struct part_job *ending)
 static bool merge_parts(struct job *job, uint32_t attempt)
 {
     static const struct part_visitor visitor = {
-        visit_step,      visit_gap, visit_rank,      visit_function,   visit_pair,
-        visit_arguments, visit_job, visit_resources, visit_allocation, visit_library};
+        visit_step,      visit_gap,    visit_rank,      visit_function,   visit_pair,
+        visit_arguments, visit_job,    visit_resources, visit_allocation, visit_library,
+        visit_counter,   visit_energy, visit_port,      visit_gpu};
     job->node_parts = 0;
     job->ending = (struct part_job){0};
     g_autoptr(GHashTable) names = parts_seen_create();
     struct part_choice choice = {names, attempt};
     g_autoptr(GHashTable) lists = g_hash_table_new(NULL, NULL);
     g_hash_table_remove_all(job->allocated);
+    g_hash_table_remove_all(job->energies);
     g_ptr_array_set_size(job->runs, 0);
     g_ptr_array_set_size(job->steps, 0);
     g_autoptr(GHashTable) steps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -219,6 +263,7 @@ struct job *job_merge(const GPtrArray *part_paths, uint32_t attempt, struct erro
     job->parts = g_ptr_array_new_with_free_func(g_free);
     job->problems = g_ptr_array_new_with_free_func(g_free);
     job->allocated = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    job->energies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     job->texts = g_string_chunk_new(BUFSIZ);
     for (guint i = 0; i < part_paths->len; i++)
         g_ptr_array_add(job->parts, g_strdup(part_paths->pdata[i]));
@@ -250,6 +295,7 @@ void job_free(struct job *job)
     g_ptr_array_unref(job->parts);
     g_ptr_array_unref(job->problems);
     g_hash_table_unref(job->allocated);
+    g_hash_table_unref(job->energies);
     g_string_chunk_free(job->texts);
     g_free(job);
 }

@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "aggregator/merge/counters.h"
 #include "aggregator/merge/nodes.h"
 #include "common/compare.h"
 #include "common/error.h"
@@ -12,6 +13,21 @@
 
 /* The whole matrix for up to 8 ranks. */
 #define HEAVIEST_PAIRS 64
+
+struct node_port {
+    const char *node;
+    struct part_port port;
+};
+
+struct node_gpu {
+    const char *node;
+    struct part_gpu gpu;
+};
+
+struct node_energy {
+    const char *node;
+    struct part_energy energy;
+};
 
 /* One step, over its nodes. */
 struct step {
@@ -26,6 +42,9 @@ struct step {
     const char *node_list;       /* all of them, in Slurm's short form; may be empty */
     char app[PROGRAM_NAME_SIZE]; /* may be empty */
     GArray *libraries;           /* struct part_library, each once */
+    GArray *counters;            /* struct counter_sum */
+    GArray *ports;               /* struct node_port */
+    GArray *gpus;                /* struct node_gpu */
     GArray *gaps;                /* struct part_gap, each once */
     GPtrArray *arguments;        /* its command line, or NULL */
     unsigned runs;               /* that have ranks in it */
@@ -109,6 +128,7 @@ struct job {
     GPtrArray *parts;      /* the paths of the files that were merged */
     GPtrArray *problems;   /* why each of the others was not */
     GHashTable *allocated; /* the CPUs on each of the job's nodes, or 0, by name */
+    GHashTable *energies;  /* struct node_energy: the longest reading of each attempt and node */
     GStringChunk *texts;
     unsigned node_parts;    /* how many parts those files held */
     struct part_job ending; /* of the last attempt; all zeros if that has not been told */

@@ -117,8 +117,7 @@ void counting_explain(struct event_label *label, struct event_code code, int err
         why = "this CPU or kernel has no such event";
         remedy = "`jobprof events` on the node lists what it has.";
     }
-    snprintf(label->why, sizeof label->why, "%s", why);
-    snprintf(label->remedy, sizeof label->remedy, "%s", remedy);
+    event_label_explain(label, why, remedy);
 }
 
 static void close_event(struct counting *counting, size_t event)
@@ -222,6 +221,11 @@ void counting_give_way(struct counting *counting)
         counting->gives_way = false;
         counting->has_given_way = true;
     }
+}
+
+struct event_label counting_label(const struct counting *counting, size_t event)
+{
+    return counting->events[event].label;
 }
 
 struct part_counter counting_read(const struct counting *counting, size_t index)

@@ -21,6 +21,9 @@ struct counting *counting_open(const struct event *events, size_t event_count, c
  * user's. It does nothing if any other hardware event is being counted. */
 void counting_give_way(struct counting *counting);
 
+/* With the reason, if the event could not be opened. */
+struct event_label counting_label(const struct counting *counting, size_t event);
+
 /* The totals so far of the event with that index. */
 struct part_counter counting_read(const struct counting *counting, size_t event);
 

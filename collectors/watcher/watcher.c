@@ -10,8 +10,6 @@
 #include "collectors/watcher/family.h"
 #include "formats/clock.h"
 
-#define NS_PER_MS UINT64_C(1000000)
-
 /* The pauses double from the first to the usual one, so that a short step is seen too. */
 #define FIRST_PAUSE_NS (25 * NS_PER_MS)
 #define USUAL_PAUSE_NS (1000 * NS_PER_MS)
@@ -28,6 +26,7 @@
 struct watcher {
     char spool[PATH_MAX];
     struct watch_order order;
+    struct meters *meters;
     struct cgroup cgroup;
     struct family family;
     struct watch watch;
@@ -42,13 +41,15 @@ struct watcher {
     uint64_t app_cpu_ns;
 };
 
-struct watcher *watcher_create(const char *step_spool, const struct watch_order *order)
+struct watcher *watcher_create(const char *step_spool, const struct watch_order *order,
+                               struct meters *meters)
 {
     struct watcher *watcher = calloc(1, sizeof *watcher);
     if (!watcher)
         return NULL;
     snprintf(watcher->spool, sizeof watcher->spool, "%s", step_spool);
     watcher->order = *order;
+    watcher->meters = meters;
     watcher->watch.format = WATCH_FORMAT;
     watcher->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     return watcher;
@@ -195,6 +196,7 @@ static void look(struct watcher *watcher)
     look_at_threads(watcher, interval_ns);
     look_at_totals(watcher, interval_ns);
     look_for_app(watcher);
+    meters_look(watcher->meters);
     publish(watcher);
     if (watcher->order.job_id)
         adopt_ended_records(watcher->spool, &watcher->spool_used_bytes);

@@ -5,12 +5,13 @@
 
 #include <sys/types.h>
 
-#include "formats/watch.h"
+#include "collectors/watcher/meters.h"
 
 struct watcher;
 
 /* Returns NULL if there is no memory. */
-struct watcher *watcher_create(const char *step_spool, const struct watch_order *order);
+struct watcher *watcher_create(const char *step_spool, const struct watch_order *order,
+                               struct meters *meters);
 
 void watcher_add_task(struct watcher *watcher, pid_t task);
 

@@ -58,7 +58,8 @@ ALWAYS_INLINE void count_large(uint64_t before, uint64_t after)
     bool is_open = (after & (ACTIVE | LARGE)) == (ACTIVE | LARGE);
     if (LIKELY(was_open == is_open))
         return;
-    unsigned unsteady = process.unsteady += is_open ? LARGE_REQUEST : -LARGE_REQUEST;
+    unsigned change = is_open ? LARGE_REQUEST : -LARGE_REQUEST;
+    unsigned unsteady = atomic_fetch_add(&process.unsteady, change) + change;
     __atomic_store_n(&process.record->large_requests, unsteady / LARGE_REQUEST, __ATOMIC_RELAXED);
 }
 

@@ -142,10 +142,21 @@ int spool_create(const char *job_spool, const struct identity *identity, unsigne
 int spool_lock(const char *job_spool, bool alone)
 {
     int folder = open(job_spool, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (folder < 0 || flock(folder, (alone ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0)
-        return folder;
-    close(folder);
+    /* spool_is_in_use has it alone for a moment. */
+    for (int tries = alone ? 1 : 10; folder >= 0 && tries > 0; tries--) {
+        if (flock(folder, (alone ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0)
+            return folder;
+        usleep(1000);
+    }
+    if (folder >= 0)
+        close(folder);
     return -1;
+}
+
+bool spool_is_in_use(const char *job_spool)
+{
+    int lock = spool_lock(job_spool, true);
+    return lock < 0 ? errno == EWOULDBLOCK : close(lock) != 0;
 }
 
 int spool_retire(char job_spool[PATH_MAX], struct error *err)

@@ -37,7 +37,9 @@ struct prolog_facts {
     uint32_t default_modes; /* for a job that does not ask */
     uint32_t attempt;
     uint32_t leader_id;   /* of a heterogeneous job, else 0 */
-    uint32_t is_stand_in; /* the extern step wrote this, and knows none of the above */
+    uint32_t is_stand_in; /* the extern step wrote this, and knows none of the rest */
+    uint32_t may_have_access;
+    uint32_t is_exclusive; /* Slurm 22.05 does not say */
 };
 
 /* Loading fails if the prolog has saved nothing. */
@@ -48,8 +50,10 @@ int spool_load_prolog(const char *job_spool, struct prolog_facts *facts);
 time_t spool_start(const char *job_spool);
 
 /* Those who work in a spool share its lock, and whoever ends it has that alone. Only root can take
- * it. Returns the descriptor that holds it, or -1 at once. */
+ * it. Returns the descriptor that holds it, or -1 without waiting for another. */
 int spool_lock(const char *job_spool, bool alone);
+
+bool spool_is_in_use(const char *job_spool);
 
 /* Moves the spool of an ended job out of the way of its next attempt, and puts the new path in its
  * place. */

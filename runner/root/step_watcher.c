@@ -1,27 +1,86 @@
-/* jobprof-watcher JOB_SPOOL: watches one step on this node, as the job's user. Its stdin is a pipe
- * from slurmstepd, with a struct watch_order and then each task's pid. It ends when that closes. */
+/* jobprof-watcher JOB_SPOOL: opens a step's counters as root, and watches the step as the job's
+ * user. Its stdin is a socket to slurmstepd; formats/watch.h says what passes there. */
+#include <ctype.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include "collectors/counters/plan.h"
 #include "collectors/watcher/watcher.h"
+#include "common/install.h"
 #include "formats/clock.h"
+#include "runner/root/energy.h"
 #include "runner/root/helper.h"
 #include "runner/spool_names.h"
 
-static void watch(struct watcher *watcher)
+/* The user could stop the resolver that we wait for. */
+#define SECONDS_AS_ROOT 600
+
+/* Linux's usual ceiling. A task takes one for each event. */
+#define MAX_DESCRIPTORS (1024 * 1024)
+
+static const char *job_spool;
+static char user_spool[PATH_MAX];
+static struct watch_order order;
+static struct watch_tasks tasks;
+static pid_t pids[MAX_WATCHED];
+static struct plan plan;
+
+static int become_user(void)
 {
-    struct pollfd tasks = {.fd = STDIN_FILENO, .events = POLLIN};
-    for (;;) {
-        pid_t task = 0;
-        if (poll(&tasks, 1, watcher_look_if_due(watcher)) <= 0)
-            continue;
-        if (read(STDIN_FILENO, &task, sizeof task) != sizeof task)
-            return;
-        watcher_add_task(watcher, task);
+    struct error err;
+    return helper_become_user(job_spool, 0, user_spool, &err);
+}
+
+static bool receive(void *bytes, size_t size)
+{
+    return recv(STDIN_FILENO, bytes, size, MSG_WAITALL) == (ssize_t)size;
+}
+
+static void allow_descriptors(void)
+{
+    struct rlimit limit = {MAX_DESCRIPTORS, MAX_DESCRIPTORS};
+    if (setrlimit(RLIMIT_NOFILE, &limit) != 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+/* So that a user learns of a misspelt name now, and not when the job has ended. */
+static void answer(const struct counting *counting)
+{
+    struct error note = {""};
+    for (size_t i = 0; counting && i < plan.count && !note.text[0]; i++) {
+        struct event_label label = counting_label(counting, i);
+        if (label.why[0] && label.role != EVENT_BASIC)
+            fail(&note, "cannot count %s: %s. %s", label.name, label.why, label.remedy);
     }
+    for (char *next = note.text; *next; next++)
+        *next = isprint((unsigned char)*next) ? *next : '?';
+    send(STDIN_FILENO, &note, sizeof note, MSG_DONTWAIT);
+}
+
+static int work_as_root(struct meters *meters)
+{
+    char resolver[PATH_MAX];
+    install_locate("/proc/self/exe", PKGLIBEXECDIR, PKGLIBEXECDIR "/jobprof-events", resolver);
+    helper_bound_self(SECONDS_AS_ROOT);
+    if (!receive(&order, sizeof order) || order.format != WATCH_FORMAT)
+        return -1;
+    energy_start(job_spool, order.system_root);
+    plan_make(&plan, &order, resolver, become_user);
+    if (!receive(&tasks, sizeof tasks) || tasks.count > MAX_WATCHED ||
+        !receive(pids, tasks.count * sizeof *pids))
+        return -1;
+    allow_descriptors();
+    meters->event_count = plan.count;
+    /* Once the hook has stopped waiting, the tasks may be gone and their pids another's. */
+    if (clock_ns(CLOCK_MONOTONIC) < tasks.held_until_ns)
+        meters->counting = counting_open(plan.events, plan.count, pids, tasks.count, &plan.types);
+    answer(meters->counting);
+    return 0;
 }
 
 int main(int argc, char **argv)
@@ -32,22 +91,28 @@ int main(int argc, char **argv)
         helper_say(err.text);
         return EXIT_FAILURE;
     }
-    /* Leaving a cgroup takes milliseconds, and until then we are too small to matter. */
+    /* Leaving a cgroup takes milliseconds, which slurmstepd can spend on forking the tasks. */
     helper_release_hook();
     helper_leave_cgroup();
-
-    char user_spool[PATH_MAX];
-    struct watch_order order;
-    if (helper_become_user(argv[1], 0, user_spool, &err) < 0 ||
-        read(STDIN_FILENO, &order, sizeof order) != sizeof order || order.format != WATCH_FORMAT)
+    job_spool = argv[1];
+    static struct meters meters;
+    if (work_as_root(&meters) < 0 || become_user() < 0)
         return EXIT_FAILURE;
-    TERMINATE(order.step);
+
     char step_spool[2 * PATH_MAX];
     snprintf(step_spool, sizeof step_spool, "%s/" STEP_SPOOL_FORMAT, user_spool, order.step);
-    struct watcher *watcher = watcher_create(step_spool, &order);
+    meters_begin(&meters, &order, tasks.gpus);
+    struct watcher *watcher = watcher_create(step_spool, &order, &meters);
     if (!watcher)
         return EXIT_FAILURE;
-    watch(watcher);
+    for (uint32_t i = 0; i < tasks.count; i++)
+        watcher_add_task(watcher, pids[i]);
+    struct pollfd end = {.fd = STDIN_FILENO, .events = POLLIN};
+    while (poll(&end, 1, watcher_look_if_due(watcher)) <= 0)
+        continue;
+    meters_end(&meters, &order, step_spool);
+    close(STDIN_FILENO);
+    meters_close(&meters);
     watcher_destroy(watcher);
     return EXIT_SUCCESS;
 }

@@ -17,17 +17,11 @@
 
 #define REMOVAL_SECONDS 60
 
-static bool is_unused(const char *job_spool)
-{
-    int lock = spool_lock(job_spool, true);
-    return lock >= 0 && close(lock) == 0;
-}
-
 static bool has_ended_unseen(const char *job_spool, const struct job_ending *ending)
 {
     struct stat status;
     if (lstat(job_spool, &status) != 0 || time(NULL) - status.st_mtime < QUESTION_SECONDS ||
-        !is_unused(job_spool))
+        spool_is_in_use(job_spool))
         return false;
     struct error err;
     struct job_facts facts;

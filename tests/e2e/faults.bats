@@ -14,7 +14,7 @@ CALLS=32
 spoil_each_call_of() {
     needs_root
     use_copy_of_install
-    gcc -shared -fPIC "$CHECKOUT/tests/programs/harmless/fault.c" -o fault.so
+    gcc -D_GNU_SOURCE -shared -fPIC "$CHECKOUT/tests/programs/harmless/fault.c" -o fault.so
     mkdir counters
     local program=$copy/libexec/jobprof/$1
     mv "$program" "$program.real"

@@ -44,6 +44,11 @@ equal() {
     return 1
 }
 
+# between JQ_FILTER LEAST MOST
+between() {
+    equal "$(summary "$1 | if . != null and . >= $2 and . <= $3 then \"within\" else . end")" within
+}
+
 # contains TEXT PART
 contains() {
     [[ $1 == *"$2"* ]] && return

@@ -22,7 +22,7 @@ reports/b.h:2: reports/ may not include formats/../cli/command.h"
     mapfile -t rows < <(sed -n 's/^| `\(.*\.c\)` | \([0-9]*\) |.*/\1 \2/p' docs/security.md)
     equal "${#rows[@]}" 3
     for row in "${rows[@]}"; do
-        lines=$(compgen -G "${row% *}" | xargs cat | wc -l)
-        equal "${row% *} $(((lines + 99) / 100 * 100))" "$row"
+        count=$(compgen -G "${row% *}" | xargs cat | wc -l)
+        equal "${row% *} $(((count + 99) / 100 * 100))" "$row"
     done
 }

@@ -9,11 +9,6 @@ load jobs
 TAKES=$JOBPROF_PROGRAMS/mpich/takes
 MIB=$((1024 * 1024))
 
-# between JQ_FILTER LEAST MOST
-between() {
-    equal "$(summary "$1 | if . >= $2 and . <= $3 then \"within\" else . end")" within
-}
-
 @test "each node has its CPU time, memory against the request, and bytes written" {
     as_user srun -N2 --mem=500 --profile-mpi=summary \
         sh -c "exec $TAKES private \$((100 + SLURM_PROCID * 100)) cpu 300 write 50"

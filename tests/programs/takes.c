@@ -3,7 +3,8 @@
  *   cpu MS     spins for this much CPU time       private MIB   fills memory of its own
  *   write MIB  writes to /dev/null                shared MIB    fills memory that forks share
  *   forks N    goes on in N further processes     threads N     starts threads that sleep
- *   sleep MS                                      touch NAME    makes a file */
+ *   sleep MS                                      spinners N    starts threads that spin
+ *   touch NAME makes a file                       faults MIB    touches memory page by page */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -49,6 +50,19 @@ static void *rest(void *unused)
     return unused;
 }
 
+static void *spin_for_ever(void *unused)
+{
+    spin(1000000);
+    return unused;
+}
+
+static void touch_pages(size_t bytes)
+{
+    char *memory = mmap(NULL, bytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(memory, bytes, MADV_NOHUGEPAGE);
+    memset(memory, 1, bytes);
+}
+
 static void act(const char *action, const char *word)
 {
     long amount = atol(word);
@@ -65,6 +79,10 @@ static void act(const char *action, const char *word)
         fork_readers(amount);
     while (strcmp(action, "threads") == 0 && amount-- > 0)
         pthread_create(&thread, NULL, rest, NULL);
+    while (strcmp(action, "spinners") == 0 && amount-- > 0)
+        pthread_create(&thread, NULL, spin_for_ever, NULL);
+    if (strcmp(action, "faults") == 0)
+        touch_pages((size_t)amount << 20);
     if (strcmp(action, "sleep") == 0)
         usleep((useconds_t)amount * 1000);
     if (strcmp(action, "touch") == 0)

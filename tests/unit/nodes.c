@@ -141,7 +141,7 @@ START_TEST(a_summary_stays_under_a_mebibyte_and_says_what_it_cut)
         write_large_run(run);
     g_autoptr(json_t) summary = merged_summary();
     g_autofree char *text = json_dumps(summary, SUMMARY_LAYOUT);
-    ck_assert_uint_lt(strlen(text), 1024 * 1024);
+    ck_assert_uint_lt(strlen(text), MIB);
     assert_number(cut_of(summary, "per_node"), "total", 1000);
     assert_number(cut_of(summary, "functions"), "total", 300);
     assert_number(cut_of(summary, "runs"), "total", 21);

@@ -2,7 +2,6 @@
  *
  * FAULT_COUNTER names a file that grows by a byte with each such call. When it reaches FAULT_AT
  * bytes the call fails, or with FAULT_KILLS the process is killed. */
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>

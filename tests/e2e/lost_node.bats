@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
-# Cases that break a node or need another slurm.conf, each on a cluster of its own.
-# shellcheck disable=SC2016 # the jobs expand their own variables
+# A node that is lost, on a cluster of its own.
 
 bats_require_minimum_version 1.5.0
 load helpers
@@ -12,6 +11,8 @@ setup() {
     install -d --mode=755 "$JOBPROF_CLUSTER"
     export PLUGSTACK="optional $JOBPROF_PREFIX/lib/jobprof/spank_jobprof.so \
 spool_dir=$JOBPROF_CLUSTER/jobprof-spool"
+    "$CHECKOUT/scripts/cluster" up 3>&-
+    enter_new_folder
 }
 
 teardown() {
@@ -20,13 +21,7 @@ teardown() {
     rm -rf "$JOBPROF_CLUSTER"
 }
 
-start() {
-    SLURM_EXTRA=${1:-} "$CHECKOUT/scripts/cluster" up 3>&-
-    enter_new_folder
-}
-
 @test "a job that loses a node has the other's counts, and names the node and its ranks" {
-    start
     id=$(as_user sbatch --parsable --no-requeue -N2 --ntasks-per-node=2 --profile-mpi=summary \
         --wrap="srun --mpi=pmix $RING 10 hang")
     eventually test -e hanging

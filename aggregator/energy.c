@@ -1,0 +1,107 @@
+/* Each part has its node's meter as it stood at the step's end, so the longest reading is the
+ * node's energy, however the steps overlap. */
+#include <math.h>
+
+#include "aggregator/meters.h"
+#include "aggregator/missing.h"
+#include "aggregator/run_summary.h"
+#include "formats/clock.h"
+
+#define JOULES_PER_KWH 3.6e6
+
+struct energy {
+    double package_j;
+    double dram_j;
+    double node_j;
+    double total_j; /* the node's own meter if there is one, else the other two */
+    double job_j;
+    double carbon_g;
+    double node_seconds;
+    unsigned nodes;
+    bool is_shared;
+};
+
+static void add_reading(struct energy *sum, const struct part_energy *reading)
+{
+    double parts_j = reading->package_j + (isnan(reading->dram_j) ? 0 : reading->dram_j);
+    double total_j = isnan(reading->node_j) ? parts_j : reading->node_j;
+    double job_j = total_j * reading->job_share;
+    sum->package_j += reading->package_j;
+    sum->dram_j += reading->dram_j;
+    sum->node_j += reading->node_j;
+    sum->total_j += total_j;
+    sum->job_j += job_j;
+    sum->carbon_g +=
+        reading->carbon_g_per_kwh > 0 ? job_j / JOULES_PER_KWH * reading->carbon_g_per_kwh : NAN;
+    sum->node_seconds += (double)reading->elapsed_ns / NS_PER_SECOND;
+    sum->is_shared |= !(reading->job_share >= 1);
+}
+
+static json_t *energy_summary(const struct energy *energy)
+{
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:b, s:o, s:o}", "package_j",
+                     measured(energy->package_j), "dram_j", measured(energy->dram_j), "node_j",
+                     measured(energy->node_j), "total_j", measured(energy->total_j), "average_w",
+                     measured(energy->total_j / energy->node_seconds), "elapsed_s",
+                     measured(energy->node_seconds / energy->nodes), "nodes", (int)energy->nodes,
+                     "shared", energy->is_shared, "job_j", measured(energy->job_j), "co2e_g",
+                     measured(energy->carbon_g));
+}
+
+static bool has_joules(const struct part_energy *reading)
+{
+    return reading->elapsed_ns && !reading->why[0] &&
+           !(isnan(reading->package_j) && isnan(reading->node_j));
+}
+
+static void say_why_not(json_t *missing, const struct part_energy *reading, GString *nodes)
+{
+    g_autofree char *why =
+        g_strdup_printf("%s on %s",
+                        reading->why[0]       ? reading->why
+                        : reading->elapsed_ns ? "the counters stand still"
+                                              : "the job ended before the meter's first reading",
+                        nodes->str);
+    missing_add(missing, "energy", why,
+                reading->why[0] || reading->elapsed_ns ? "See `jobprof check`." : "It takes 5 s.");
+}
+
+static int compare_readings(const void *first, const void *second)
+{
+    return strverscmp(((const struct node_energy *)first)->node,
+                      ((const struct node_energy *)second)->node);
+}
+
+void set_job_energy(json_t *summary, const struct job *job)
+{
+    g_autoptr(GHashTable) nodes = nodes_by_name(summary);
+    g_autoptr(GList) readings =
+        g_list_sort(g_hash_table_get_values(job->energies), compare_readings);
+    g_autoptr(GString) unmeasured = g_string_new(NULL);
+    const struct part_energy *failure = NULL;
+    struct energy total = {0};
+    struct energy node = {0};
+    unsigned failures = 0;
+    for (const GList *item = readings; item; item = item->next) {
+        const struct node_energy *entry = item->data;
+        if (!item->prev || ((struct node_energy *)item->prev->data)->node != entry->node)
+            node = (struct energy){0};
+        if (!has_joules(&entry->energy)) {
+            failure = failure ? failure : &entry->energy;
+            if (failures++ <= NODES_NAMED)
+                g_string_append_printf(unmeasured, "%s%s", failures > 1 ? ", " : "",
+                                       failures > NODES_NAMED ? "and more" : entry->node);
+            continue;
+        }
+        total.nodes += !node.nodes;
+        node.nodes = 1;
+        add_reading(&node, &entry->energy);
+        add_reading(&total, &entry->energy);
+        if (g_hash_table_contains(nodes, entry->node))
+            json_object_set_new(g_hash_table_lookup(nodes, entry->node), "energy",
+                                energy_summary(&node));
+    }
+    json_object_set_new(summary, "energy", total.nodes ? energy_summary(&total) : json_null());
+    if (failure)
+        say_why_not(json_object_get(summary, "missing"), failure, unmeasured);
+}

@@ -1,0 +1,89 @@
+/* The counters, ports, GPUs and energy that the watcher and the job's meter have read. */
+#include "collectors/collect.h"
+#include "common/files.h"
+
+#define MAX_SECTIONS (MAX_EVENTS + MAX_PORTS + MAX_GPUS + 1)
+
+union meter_section {
+    struct section section;
+    struct part_counter counter;
+    struct part_energy energy;
+    struct part_port port;
+    struct part_gpu gpu;
+};
+
+static bool read_section(FILE *file, union meter_section *into)
+{
+    const struct section *header = &into->section;
+    memset(into, 0, sizeof *into);
+    return fread(into, sizeof *header, 1, file) == 1 && header->size > sizeof *header &&
+           header->size <= sizeof *into && header->size % 8 == 0 && header->type >= PART_COUNTER &&
+           header->type <= PART_GPU &&
+           fread((char *)into + sizeof *header, header->size - sizeof *header, 1, file) == 1;
+}
+
+/* Only user-space cycles are counted, so the frequency needs the time in user space. The parent's
+ * share of it holds if it has seen most of the processes. */
+static void add_user_time(struct part_counter *counter, const struct request *request)
+{
+    double cpu_ns = (double)request->step.cpu_ns;
+    if (request->step.cpu_ns != NOT_MEASURED && cpu_ns > 0.8 * (double)counter->enabled_ns)
+        counter->user_ns =
+            (uint64_t)((double)counter->enabled_ns * (double)request->tasks.user_ns / cpu_ns);
+}
+
+static void write_parents_count(const struct collection *collection, const char *name,
+                                uint64_t value, struct part_writer *writer)
+{
+    const struct request *request = collection->request;
+    uint64_t cpu_ns = MAX(request->step.cpu_ns, 1);
+    struct part_counter counter = {.label.role = EVENT_BASIC};
+    SET_TEXT(counter.label.name, name);
+    if (cpu_ns == NOT_MEASURED || step_has_orphans(request, &collection->watch->watch)) {
+        event_label_explain(&counter.label, "processes ended that no parent waited for",
+                            "Name it in --profile-mpi-events to have it in any case.");
+    } else {
+        counter.value = (double)value;
+        counter.enabled_ns = counter.running_ns = counter.scaled_ns = cpu_ns;
+    }
+    part_write(writer, PART_COUNTER, &counter, sizeof counter);
+}
+
+/* Returns false for one of the two counts that the tasks' parent can stand in for. */
+static bool take_counter(struct part_counter *counter, const struct request *request,
+                         bool *has_faults, bool *has_switches)
+{
+    const struct event_label *label = &counter->label;
+    event_label_terminate(&counter->label);
+    add_user_time(counter, request);
+    bool *has = g_str_equal(label->name, PAGE_FAULTS)        ? has_faults
+                : g_str_equal(label->name, CONTEXT_SWITCHES) ? has_switches
+                                                             : NULL;
+    return !has || (*has = !label->why[0]);
+}
+
+void collect_meters(const struct collection *collection, struct part_writer *writer)
+{
+    const struct request *request = collection->request;
+    if (request->tasks.count == 0)
+        return;
+    struct error err;
+    union meter_section meter;
+    bool has_faults = false;
+    bool has_switches = false;
+    g_autofree char *path = g_build_filename(collection->spool, METERS_FILE, NULL);
+    g_autoptr(FILE) file = file_open_regular(path, &err);
+    for (int i = 0; file && i < MAX_SECTIONS && read_section(file, &meter); i++) {
+        if (meter.section.type != PART_COUNTER ||
+            take_counter(&meter.counter, request, &has_faults, &has_switches))
+            part_write(writer, meter.section.type, &meter, meter.section.size);
+    }
+    if (!file)
+        part_write_gap(writer, GAP_NO_METERS, "");
+    if (!has_faults)
+        write_parents_count(collection, PAGE_FAULTS, request->tasks.page_faults, writer);
+    if (!has_switches)
+        write_parents_count(collection, CONTEXT_SWITCHES, request->tasks.context_switches, writer);
+    if (request->energy.section.size)
+        part_write(writer, PART_ENERGY, &request->energy, sizeof request->energy);
+}

@@ -1,0 +1,96 @@
+#include "collectors/watcher/meters.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "collectors/network/ports.h"
+#include "formats/clock.h"
+
+void meters_begin(struct meters *meters, const struct watch_order *order, const char *gpus)
+{
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    meters->port_count = ports_read(order->system_root, meters->first_ports);
+    if (!order->job_id)
+        meters->energy = energy_meter_open(order->system_root, now_ns, &meters->no_energy);
+    if (*gpus)
+        meters->gpus = gpus_open(order->system_root, gpus, now_ns);
+}
+
+void meters_look(struct meters *meters)
+{
+    if (meters->counting)
+        counting_give_way(meters->counting);
+    if (meters->gpus)
+        gpus_look(meters->gpus, clock_ns(CLOCK_MONOTONIC));
+    if (meters->energy)
+        energy_meter_poll(meters->energy, clock_ns(CLOCK_MONOTONIC));
+}
+
+static void write_section(FILE *file, enum part_section type, struct section *section, size_t size)
+{
+    *section = (struct section){(uint16_t)type, SECTION_VERSION, (uint32_t)size};
+    fwrite(section, size, 1, file);
+}
+
+static void write_ports(FILE *file, const struct meters *meters, const char *root)
+{
+    struct port_reading last[MAX_PORTS];
+    size_t count = ports_read(root, last);
+    for (size_t i = 0; i < count; i++) {
+        for (size_t first = 0; first < meters->port_count; first++) {
+            struct part_port port = {.first = meters->first_ports[first], .last = last[i]};
+            if (strcmp(port.first.name, port.last.name) == 0)
+                write_section(file, PART_PORT, &port.section, sizeof port);
+        }
+    }
+}
+
+static void write_energy(FILE *file, const struct meters *meters)
+{
+    struct part_energy energy = {.job_share = NAN};
+    if (meters->energy)
+        energy_meter_read(meters->energy, &energy);
+    else
+        snprintf(energy.why, sizeof energy.why, "%.150s", meters->no_energy.text);
+    write_section(file, PART_ENERGY, &energy.section, sizeof energy);
+}
+
+static void write_all(FILE *file, const struct meters *meters, const struct watch_order *order)
+{
+    for (size_t i = 0; meters->counting && i < meters->event_count; i++) {
+        struct part_counter counter = counting_read(meters->counting, i);
+        write_section(file, PART_COUNTER, &counter.section, sizeof counter);
+    }
+    write_ports(file, meters, order->system_root);
+    struct part_gpu gpus[MAX_GPUS];
+    size_t gpu_count = meters->gpus ? gpus_read(meters->gpus, gpus) : 0;
+    for (size_t i = 0; i < gpu_count; i++)
+        write_section(file, PART_GPU, &gpus[i].section, sizeof *gpus);
+    if (!order->job_id)
+        write_energy(file, meters);
+}
+
+void meters_end(struct meters *meters, const struct watch_order *order, const char *step_spool)
+{
+    /* It is too late to give way, and the figures so far are still good. */
+    struct meters last_look = {.gpus = meters->gpus, .energy = meters->energy};
+    meters_look(&last_look);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s/" METERS_FILE, PATH_MAX - 16, step_spool);
+    FILE *file = fopen(path, "wxe");
+    if (file) {
+        write_all(file, meters, order);
+        fclose(file);
+    }
+}
+
+void meters_close(struct meters *meters)
+{
+    if (meters->counting)
+        counting_close(meters->counting);
+    if (meters->gpus)
+        gpus_close(meters->gpus);
+    if (meters->energy)
+        energy_meter_close(meters->energy);
+}

@@ -1,0 +1,30 @@
+/* A step's counters, ports and GPUs, from its start to its end. */
+#ifndef JOBPROF_COLLECTORS_WATCHER_METERS_H
+#define JOBPROF_COLLECTORS_WATCHER_METERS_H
+
+#include "collectors/counters/counting.h"
+#include "collectors/energy/meter.h"
+#include "collectors/gpus/gpus.h"
+#include "formats/watch.h"
+
+struct meters {
+    struct counting *counting; /* these three may be NULL */
+    struct gpus *gpus;
+    struct energy_meter *energy; /* only without Slurm, where it is read with the user's rights */
+    size_t event_count;
+    size_t port_count;
+    struct port_reading first_ports[MAX_PORTS];
+    struct error no_energy;
+};
+
+/* The counters are open already. */
+void meters_begin(struct meters *meters, const struct watch_order *order, const char *gpus);
+
+void meters_look(struct meters *meters);
+
+/* Writes METERS_FILE. */
+void meters_end(struct meters *meters, const struct watch_order *order, const char *step_spool);
+
+void meters_close(struct meters *meters);
+
+#endif

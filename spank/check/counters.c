@@ -1,0 +1,51 @@
+/* Whether this node has hardware counters, and whether --perf-access can do what it is set to. */
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "collectors/counters/counting.h"
+#include "runner/root/paranoid.h"
+#include "spank/check/check.h"
+
+void check_counters(struct findings *found)
+{
+    struct event event = {0};
+    struct core_types types = core_types_find(found->config.system_root);
+    event_set_codes(&event, (struct event_code){PERF_TYPE_HARDWARE, 0, PERF_COUNT_HW_CPU_CYCLES},
+                    &types);
+    int error = counting_try(event.codes[0]);
+    if (error)
+        counting_explain(&event.label, event.codes[0], error);
+    if (!error)
+        result(OK, NULL, "Hardware events can be counted%s.",
+               found->config.hardware_counters ? "" : ", but hardware_counters = no");
+    else if ((error == EACCES || error == EPERM) && geteuid() != 0)
+        result(UNKNOWN, "Run this as root.",
+               "Only root may open counters here, as it does for jobs.");
+    else
+        result(WARNING, event.label.remedy, "Reports have no cycles, instructions or FLOPs: %s.",
+               event.label.why);
+}
+
+void check_perf_access(struct findings *found)
+{
+    const struct perf_policy *perf = &found->config.perf;
+    int level = paranoid_level(found->config.system_root);
+    if (perf->access == PERF_ACCESS_OFF)
+        result(OK, NULL, "It is off.");
+    else if (level == INT_MIN)
+        result(BROKEN, "Set perf_access = off.", "This kernel has no perf_event_paranoid.");
+    else if (perf->access == PERF_ACCESS_CAPABILITY && prctl(PR_CAPBSET_READ, PERFMON) != 1)
+        result(BROKEN, "Set perf_access = sysctl.",
+               "There is no CAP_PERFMON here; Linux has it from 5.8 on.");
+    else if (perf->access == PERF_ACCESS_CAPABILITY && level > HIGHEST_LEVEL_FOR_PERFMON)
+        result(BROKEN, "Set kernel.perf_event_paranoid to 2, or perf_access = sysctl.",
+               "CAP_PERFMON opens nothing while perf_event_paranoid is %d.", level);
+    else if (!perf->users && !perf->accounts && !perf->partitions && !perf->reservations)
+        result(WARNING, "Set perf_access_users or one of its like.",
+               "It is on, but nobody may have it.");
+    else
+        result(OK, NULL, "Jobs may be granted %s; perf_event_paranoid is %d now.",
+               perf->access == PERF_ACCESS_SYSCTL ? "a lower sysctl" : "CAP_PERFMON", level);
+}
