@@ -1,0 +1,31 @@
+/* Files of one value, as sysfs has them. Uses libc alone. */
+#ifndef JOBPROF_COLLECTORS_READINGS_SYSFS_H
+#define JOBPROF_COLLECTORS_READINGS_SYSFS_H
+
+#include <glob.h>
+#include <stdbool.h>
+
+#include "formats/part.h"
+
+/* The paths under a folder that fit a pattern, sorted. For globfree, even if there are none. */
+glob_t sysfs_find(const char *folder, const char *pattern);
+
+bool sysfs_has(const char *folder, const char *pattern);
+
+/* The file's first line. Returns false if it is empty or cannot be read. */
+bool sysfs_line(char *line, size_t size, const char *folder, const char *name);
+
+/* Whether the file's first line fits a pattern. */
+bool sysfs_says(const char *folder, const char *name, const char *pattern);
+
+/* Returns the descriptor, or -1 with errno. */
+int sysfs_open(const char *folder, const char *name);
+
+/* The number that the file starts with now, or NOT_MEASURED. */
+uint64_t sysfs_reread(int file);
+uint64_t sysfs_number(const char *folder, const char *name);
+
+/* Reads a list like "0,4-6", up to a mistake or until there is no room. Returns the count. */
+size_t number_list_parse(const char *list, unsigned *numbers, size_t room);
+
+#endif
