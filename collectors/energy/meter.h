@@ -9,13 +9,14 @@ struct energy_meter;
 
 /* Takes the first reading, and keeps open all that needs root. root is what comes before /sys.
  * Returns NULL if the node has no source that can be read; the error then says why, in under 100
- * bytes. */
+ * bytes, and errno is ENOENT if there is none at all and EACCES if one is closed to the caller. */
 struct energy_meter *energy_meter_open(const char *root, uint64_t now_ns, struct error *err);
 
 /* Call at least once per wrap period (minutes at full load). It opens nothing. */
 void energy_meter_poll(struct energy_meter *meter, uint64_t now_ns);
 
-/* Sets elapsed_ns, the joules and the sources, up to the last poll. */
+/* Sets elapsed_ns, the joules and the sources, up to the last poll. A domain is NAN if one of its
+ * counters has not moved or could not be read. */
 void energy_meter_read(const struct energy_meter *meter, struct part_energy *energy);
 
 void energy_meter_close(struct energy_meter *meter);

@@ -13,6 +13,7 @@ struct gpus;
  */
 struct gpus *gpus_open(const char *root, const char *indices, uint64_t now_ns);
 
+/* The use and the watts that a look finds stand for the time since the one before. */
 void gpus_look(struct gpus *gpus, uint64_t now_ns);
 
 /* The figures up to the last look. Returns how many GPUs there are. */

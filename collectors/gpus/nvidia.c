@@ -60,17 +60,26 @@ static bool has_driver(const char *root)
 }
 
 /* It stays mapped after dlclose, since threads of its own may outlast its shutdown. */
-static int start(struct nvml *nvml, struct error *err)
+static bool load(struct nvml *nvml, struct error *err)
 {
     nvml->library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!nvml->library)
-        return fail(err, "cannot load NVML: %s", dlerror());
+    if (!nvml->library) {
+        fail(err, "cannot load NVML: %s", dlerror());
+        return false;
+    }
     for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
         void *address = dlsym(nvml->library, symbols[i].name);
-        if (!address && !symbols[i].is_optional)
-            return fail(err, LIBRARY " lacks %s", symbols[i].name);
+        if (!address && !symbols[i].is_optional) {
+            fail(err, LIBRARY " lacks %s", symbols[i].name);
+            return false;
+        }
         memcpy((char *)nvml + symbols[i].offset, &address, sizeof address);
     }
+    return true;
+}
+
+static int start(const struct nvml *nvml, struct error *err)
+{
     int status = nvml->init();
     return status ? fail(err, "cannot start NVML: %s", nvml->explain(status)) : 0;
 }
@@ -116,7 +125,7 @@ static void *open_nvml(const char *root, unsigned *count, struct error *err)
     struct nvml *nvml = calloc(1, sizeof *nvml);
     if (!nvml)
         fail(err, "cannot load NVML: %m");
-    else if (start(nvml, err) < 0)
+    else if (!load(nvml, err) || start(nvml, err) < 0)
         unload(nvml);
     else if (count_whole_gpus(nvml, count, err) < 0)
         close_nvml(nvml);
