@@ -16,6 +16,7 @@ static const struct check {
     {"slurm", check_slurm},           {"plugstack", check_plugstack}, {"plugin", check_plugin},
     {"install", check_install},       {"slurmd", check_slurmd},       {"config", check_config},
     {"report_dir", check_report_dir}, {"spool", check_spool},         {"mpi", check_mpi},
+    {"energy", check_energy},         {"network", check_network},     {"gpus", check_gpus},
 };
 
 static const struct check *running;

@@ -59,6 +59,11 @@ library() {
     cc -shared -fPIC -o "$1" -x c - "${@:3}" <<<"$2"
 }
 
+use_system_tree() {
+    "$CHECKOUT/tests/e2e/system_tree" tree
+    configure "system_root = $PWD/tree"
+}
+
 slurm_knows_the_flag() {
     as_user srun --help 2>&1 | grep --quiet -- --profile-mpi=
 }
@@ -72,7 +77,7 @@ slurm_knows_the_flag() {
     check 0
     equal "$(jq --compact-output '[.format, .node]' <<<"$results")" "[1,\"$(hostname)\"]"
     equal "$(jq --raw-output '.results[].id' <<<"$results" | uniq | xargs)" \
-        "slurm plugstack plugin install slurmd config report_dir spool mpi"
+        "slurm plugstack plugin install slurmd config report_dir spool mpi energy network gpus"
     version=$(slurmd -V)
     says slurm ok "Slurm ${version##* } reads $SLURM_CONF"
     says plugstack ok "$stack:1 "
@@ -92,6 +97,7 @@ slurm_knows_the_flag() {
     needs_namespaces
     check 0 "$CHECKOUT/scripts/cluster" run
     says slurmd unknown "needs root"
+    says energy unknown "needs root"
     says plugin ok "$plugin"
 }
 
@@ -372,6 +378,59 @@ slurm_knows_the_flag() {
     check 0 env LD_LIBRARY_PATH="$PWD/old" PATH="$PATH:$PWD/intel/bin"
     says mpi warning "$PWD/old/libmpi.so.20 is an MPI that jobprof does not know"
     says mpi ok "$PWD/intel/lib/release/libmpi.so.12 has the back end mpich"
+}
+
+@test "a node without meters lacks energy and ports, and needs no GPU" {
+    needs_namespaces
+    configure "system_root = $PWD"
+    check 0
+    says energy warning "no RAPL"
+    says energy warning "Load intel_rapl_msr"
+    says network warning "No port is up"
+    says gpus ok "no GPU"
+}
+
+@test "energy counters must answer, and move" {
+    needs_namespaces
+    use_system_tree
+    check 0
+    says energy warning "powercap do not move"
+    truncate --size=0 tree/sys/class/powercap/*/energy_uj
+    check 0
+    says energy warning "cannot read energy from powercap"
+    mkdir -p tree/sys/class/hwmon/hwmon0
+    echo power_meter >tree/sys/class/hwmon/hwmon0/name
+    echo 400000000 >tree/sys/class/hwmon/hwmon0/power1_average
+    check 0
+    says energy ok "Energy from hwmon: the whole node."
+}
+
+@test "ports and AMD's GPUs are named, with what they give" {
+    use_system_tree
+    check 0
+    says network ok "on mlx5_0/1, eth0."
+    says gpus ok "GPU 0 (Instinct MI210) gives use, memory and energy"
+    rm -r tree/sys/class/drm/card0/device/hwmon
+    check 0
+    says gpus ok "gives no energy"
+}
+
+@test "NVIDIA's GPUs are read through the driver's library" {
+    use_system_tree
+    mkdir -p tree/sys/module/nvidia nvml/gpu{0,1}
+    library nvml/libnvidia-ml.so.1 "$(<"$CHECKOUT/tests/programs/harmless/nvml.c")" -ldl
+    echo "Mock H100" >nvml/gpu0/name
+    echo 1 | tee nvml/gpu0/{busy_percent,used_bytes,power_mw}
+    echo 15 >nvml/gpu1/status
+    check 0 env LD_LIBRARY_PATH="$PWD/nvml"
+    says gpus ok "GPU 0 (Mock H100) gives use, memory and energy"
+    says gpus warning "GPU 1 cannot be read: NVML cannot reach it: GPU is lost"
+    library nvml/libnvidia-ml.so.1 'int nvmlInit;'
+    check 0 env LD_LIBRARY_PATH="$PWD/nvml"
+    says gpus warning "lacks nvmlInit_v2"
+    echo damaged >nvml/libnvidia-ml.so.1
+    check 0 env LD_LIBRARY_PATH="$PWD/nvml"
+    says gpus warning "cannot load NVML"
 }
 
 @test "the check knows MPIs as the front library does, and links no Slurm" {
