@@ -37,5 +37,6 @@ include exports/Local.am
 include runner/Local.am
 include spank/Local.am
 include spank/check/Local.am
+include collectors/events/Local.am
 include cli/Local.am
 include tests/Local.am

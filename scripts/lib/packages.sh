@@ -5,7 +5,7 @@ SLURM_PACKAGES=(libslurm-dev slurm-client slurmctld slurmd)
 
 DEMO_PACKAGES=(
     build-essential autoconf automake pkg-config python3
-    libglib2.0-dev libjansson-dev libzstd-dev libelf-dev
+    libglib2.0-dev libjansson-dev libzstd-dev libelf-dev libpfm4-dev
     "${SLURM_PACKAGES[@]}" munge
     openmpi-bin libopenmpi-dev libpmix-dev
     iproute2 procps util-linux mount hostname libnss-wrapper

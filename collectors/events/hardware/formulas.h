@@ -1,0 +1,25 @@
+/* The `hardware` mode's formulas: weighted sums of events. docs/events.md has their known errors.
+ * Uses libc alone. */
+#ifndef JOBPROF_COLLECTORS_EVENTS_HARDWARE_FORMULAS_H
+#define JOBPROF_COLLECTORS_EVENTS_HARDWARE_FORMULAS_H
+
+#include "formats/events.h"
+
+/* The members are those of struct event_label. A formula ends with a term without a name. */
+struct term {
+    const char *name; /* libpfm4's */
+    enum event_role role;
+    uint32_t width_bits;
+    double weight;
+};
+
+struct family {
+    const char *pmu;          /* libpfm4's name */
+    const struct term *flops; /* NULL if the CPU cannot count them */
+    const struct term *memory;
+};
+
+/* It ends with a family without a PMU. */
+extern const struct family families[];
+
+#endif
