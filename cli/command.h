@@ -19,6 +19,7 @@ struct command {
 };
 
 extern const struct command check_command;
+extern const struct command events_command;
 extern const struct command export_command;
 extern const struct command report_command;
 extern const struct command run_command;

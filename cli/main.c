@@ -4,8 +4,8 @@
 
 #include "cli/command.h"
 
-static const struct command *const commands[] = {&run_command, &report_command, &top_command,
-                                                 &export_command, &check_command};
+static const struct command *const commands[] = {&run_command,    &report_command, &top_command,
+                                                 &export_command, &events_command, &check_command};
 
 #define COMMAND_COUNT (sizeof commands / sizeof(void *))
 
