@@ -18,6 +18,8 @@ struct proof {
     GHashTable *count_in; /* how many of those are in each function */
     int *first_waiter;    /* by rank: a list of those who wait for it alone, through next_waiter */
     int *next_waiter;
+    int hindmost; /* a stuck rank that has entered the fewest of the world's gatherings */
+    int at_odds;  /* one that has entered as many, and is in another than the hindmost; or -1 */
 };
 
 static bool awaits_one(const struct blocked_rank *rank, int world_size)
@@ -50,6 +52,35 @@ static void add_to_count(struct proof *proof, const struct blocked_rank *rank, i
                         GINT_TO_POINTER(count_in(proof, rank->function) + change));
 }
 
+static bool gathers_world(const struct blocked_rank *rank)
+{
+    return (rank->awaited.flags & AWAITS_ALL) && (rank->awaited.flags & AWAITS_IN_WORLD);
+}
+
+/* The counts may have wrapped. */
+static bool is_ahead(const struct blocked_rank *one, const struct blocked_rank *other)
+{
+    return (int32_t)(one->world_gatherings - other->world_gatherings) > 0;
+}
+
+static void find_hindmost(struct proof *proof)
+{
+    proof->hindmost = proof->at_odds = -1;
+    for (int rank = 0; rank < proof->world_size; rank++) {
+        const struct blocked_rank *candidate = proof->stuck[rank];
+        const struct blocked_rank *last =
+            proof->hindmost < 0 ? NULL : proof->stuck[proof->hindmost];
+        if (!candidate || (last && is_ahead(candidate, last)))
+            continue;
+        if (!last || is_ahead(last, candidate) || !gathers_world(last)) {
+            proof->hindmost = rank;
+            proof->at_odds = -1;
+        } else if (gathers_world(candidate) && candidate->function != last->function) {
+            proof->at_odds = rank;
+        }
+    }
+}
+
 static bool is_held(const struct proof *proof, const struct blocked_rank *rank)
 {
     uint32_t flags = rank->awaited.flags;
@@ -58,12 +89,14 @@ static bool is_held(const struct proof *proof, const struct blocked_rank *rank)
         const struct blocked_rank *peer = proof->stuck[rank->awaited.rank];
         return peer && !could_match(rank, peer) && !could_match(peer, rank);
     }
+    /* A rank that is in another call may have left this one, and need not be waited for. */
+    if (gathers_world(rank))
+        return is_ahead(rank, proof->stuck[proof->hindmost]) || proof->at_odds >= 0;
     /* On another communicator, all of its ranks may be there and moving data. A barrier has none.
      */
     if (flags & AWAITS_ALL)
-        return count_in(proof, rank->function) < proof->count &&
-               ((flags & AWAITS_IN_WORLD) ||
-                (all_stuck && g_str_equal(rank->function, "MPI_Barrier")));
+        return all_stuck && count_in(proof, rank->function) < proof->count &&
+               g_str_equal(rank->function, "MPI_Barrier");
     /* Whoever may be sending to it is struck out, and then so is it. */
     return all_stuck && (flags & AWAITS_SOURCE);
 }
@@ -96,15 +129,20 @@ static void add_blocked(struct proof *proof, const struct blocked_rank *rank)
     }
 }
 
+/* Each pass judges by the state at its start, until one strikes nobody out. */
 static void reduce(struct proof *proof)
 {
-    for (int before = -1; before != proof->count;) {
-        before = proof->count;
+    g_autoptr(GArray) released = g_array_new(FALSE, FALSE, sizeof(int));
+    do {
+        g_array_set_size(released, 0);
+        find_hindmost(proof);
         for (int rank = 0; rank < proof->world_size; rank++) {
             if (proof->stuck[rank] && !is_held(proof, proof->stuck[rank]))
-                strike_out(proof, rank);
+                g_array_append_val(released, rank);
         }
-    }
+        for (guint i = 0; i < released->len; i++)
+            strike_out(proof, g_array_index(released, int, i));
+    } while (released->len > 0);
 }
 
 /* A rank that died in its call holds up the others too, but that is no deadlock. */
@@ -127,6 +165,11 @@ static int awaited_by(const struct proof *proof, int rank)
     const struct blocked_rank *waiter = proof->stuck[rank];
     if (awaits_one(waiter, proof->world_size))
         return waiter->awaited.rank;
+    if (gathers_world(waiter)) {
+        const struct blocked_rank *last = proof->stuck[proof->hindmost];
+        return is_ahead(waiter, last) || waiter->function != last->function ? proof->hindmost
+                                                                            : proof->at_odds;
+    }
     for (int other = 0; other < proof->world_size; other++) {
         const struct blocked_rank *candidate = proof->stuck[other];
         if (candidate && other != rank &&
@@ -171,7 +214,7 @@ json_t *deadlock_summary(const struct run *run)
     const struct blocked_rank **stuck = g_new0(const struct blocked_rank *, size);
     int *waiters = g_new0(int, 2 * size);
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    struct proof proof = {run->world_size, stuck, 0, counts, waiters, waiters + size};
+    struct proof proof = {run->world_size, stuck, 0, counts, waiters, waiters + size, -1, -1};
     for (guint i = 0; i < run->blocked->len; i++)
         add_blocked(&proof, &g_array_index(run->blocked, struct blocked_rank, i));
     reduce(&proof);

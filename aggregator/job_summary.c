@@ -110,7 +110,7 @@ static json_t *totals_summary(const struct job *job)
 {
     double elapsed_ns = 0;
     double allocated_ns = 0;
-    uint64_t cpu_ns = 0;
+    uint64_t cpu_ns = job_has_left_out_steps(job) ? NOT_MEASURED : 0;
     uint64_t counted_until = 0;
     const struct step *previous = NULL;
     for (guint i = 0; i < job->steps->len; i++) {

@@ -116,8 +116,9 @@ static void add_step(json_t *missing, const struct step *step)
     if (step->facts.flags & STEP_END_UNSEEN)
         add_gap(missing, GAP_END_UNSEEN, "");
     if (nodes_total(step->nodes).peak_memory_bytes == NOT_MEASURED)
-        missing_add(missing, "memory, threads and I/O", "jobprof's watcher did not see the step",
-                    "Ask the admins to run `jobprof check` on the node.");
+        missing_add(missing, "memory, threads and I/O",
+                    "jobprof's watcher did not see the step, or its data is older than the watcher",
+                    "For a new job, ask the admins to run `jobprof check`.");
     g_autofree char *numbers = absent_numbers(step->node_indices, (int)step->facts.node_count);
     if (step_has_all_nodes(step) || !numbers)
         return;
@@ -153,9 +154,9 @@ static void add_efficiencies(json_t *missing, const struct run *run,
                              const struct efficiency *efficiency)
 {
     if (isnan(efficiency->cpu))
-        missing_add(missing, "CPU efficiency",
+        missing_add(missing, "the run's own CPU efficiency",
                     "the CPU time of processes that were killed or left no data is not known",
-                    "See `seff`, or sacct's TotalCPU.");
+                    "The table of nodes has that of its steps, as far as they are known.");
     if (run_is_folded(run))
         missing_add(
             missing, "parallel efficiency", "each process was an MPI world of one rank",
@@ -183,5 +184,9 @@ json_t *missing_from_job(const struct job *job)
     for (guint i = 0; i < job->problems->len && i < MAX_PROBLEMS; i++)
         missing_add(missing, "a node's data", job->problems->pdata[i],
                     "Restore the file, delete summary.json, and run `jobprof report`.");
+    if (job_has_left_out_steps(job))
+        missing_add(missing, "some steps, and so the job's CPU efficiency and idle nodes",
+                    "they opted out, are excluded by the site, or have a report of their own",
+                    "Give --profile-mpi to the job, and not to single steps.");
     return missing;
 }

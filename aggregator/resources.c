@@ -29,6 +29,7 @@ static void set_figures(json_t *object, const struct node_use *use)
     json_object_set_new(object, "cpu_time_s", measured(seconds(use->cpu_ns)));
     json_object_set_new(object, "cpu_estimated", json_boolean(use->flags & CPU_ESTIMATED));
     json_object_set_new(object, "peak_memory_bytes", bytes(use->peak_memory_bytes));
+    json_object_set_new(object, "memory_estimated", json_boolean(use->flags & MEMORY_ESTIMATED));
     json_object_set_new(object, "memory_limit_bytes", unless_zero(use->memory_limit_bytes));
     json_object_set_new(object, "out_of_memory", json_boolean(use->flags & OUT_OF_MEMORY));
     json_object_set_new(object, "processes", unless_zero(use->processes));
@@ -170,8 +171,15 @@ char *missing_node_names(const struct step *step)
 static bool can_tell_idle(const struct job *job)
 {
     bool has_own_step = false;
-    for (guint i = 0; i < job->steps->len; i++)
-        has_own_step |= (((struct step *)job->steps->pdata[i])->facts.flags & STEP_ENDS_JOB) != 0;
+    guint64 last_number = 0;
+    for (guint i = 0; i < job->steps->len; i++) {
+        const struct part_step *facts = &((struct step *)job->steps->pdata[i])->facts;
+        has_own_step |= (facts->flags & STEP_ENDS_JOB) != 0;
+        last_number = MAX(last_number, g_ascii_strtoull(facts->step, NULL, 10));
+    }
+    /* No script counts the steps of an allocation, but their numbers may show a gap. */
+    if (job_has_left_out_steps(job) || (!has_own_step && last_number >= job->steps->len))
+        return false;
     const struct part_job *ending = &job->ending;
     return ending->state[0] && !g_str_equal(ending->state, "NODE_FAIL") &&
            !g_str_equal(ending->state, "REQUEUED") && !job->problems->len &&
@@ -196,9 +204,51 @@ static void add_silent_nodes(GArray *nodes, const struct job *job, bool are_idle
     g_array_sort(nodes, compare_node_names);
 }
 
+/* Drops those that had ended by then. */
+static uint64_t peaks_at(GPtrArray *uses, uint64_t unix_ns)
+{
+    uint64_t sum = 0;
+    for (guint i = uses->len; i-- > 0;) {
+        const struct node_use *use = uses->pdata[i];
+        if (use->end_unix_ns <= unix_ns)
+            g_ptr_array_remove_index_fast(uses, i);
+        else
+            sum += use->peak_memory_bytes;
+    }
+    return sum;
+}
+
+/* Without a cgroup nothing sees all steps at once, so the peaks of those that overlap are added. A
+ * script's is not: it is mostly waiting for them. */
+static void add_overlapping_peaks(GArray *nodes, const struct job *job)
+{
+    g_autoptr(GHashTable) running =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < job->steps->len; i++) {
+        const struct step *step = job->steps->pdata[i];
+        for (guint j = 0; j < step->nodes->len && !(step->facts.flags & STEP_IS_SCRIPT); j++) {
+            struct node_use *use = &g_array_index(step->nodes, struct node_use, j);
+            if (use->source != SOURCE_PROC || use->peak_memory_bytes == NOT_MEASURED)
+                continue;
+            if (!g_hash_table_contains(running, use->name))
+                g_hash_table_insert(running, (void *)use->name, g_ptr_array_new());
+            GPtrArray *uses = g_hash_table_lookup(running, use->name);
+            g_ptr_array_add(uses, use);
+            uint64_t sum = peaks_at(uses, use->start_unix_ns);
+            struct node_use *node =
+                bsearch(use, nodes->data, nodes->len, sizeof *use, compare_node_names);
+            if (sum > node->peak_memory_bytes) {
+                node->peak_memory_bytes = sum;
+                node->flags |= MEMORY_ESTIMATED;
+            }
+        }
+    }
+}
+
 void set_job_resources(json_t *summary, const struct job *job)
 {
     g_autoptr(GArray) nodes = nodes_of_steps(job->steps);
+    add_overlapping_peaks(nodes, job);
     for (guint i = 0; i < nodes->len; i++) {
         struct node_use *use = &g_array_index(nodes, struct node_use, i);
         use->peak_memory_bytes = MAX(use->peak_memory_bytes, use->job_peak_memory_bytes);

@@ -113,6 +113,7 @@ static struct thread_time *time_threads(const struct record *record, const struc
             time->measured_ticks += (double)slot_ticks(slot, time, timing);
     }
     for (guint i = 0; i < record->threads->len; i++) {
+        rank->world_gatherings += times[i].thread.world_gatherings;
         uint64_t mpi_ns = to_ns(timing, bound_estimates(&times[i], timing));
         rank->working_mpi_ns = MAX(rank->working_mpi_ns, MIN(mpi_ns, rank->working_ns));
     }

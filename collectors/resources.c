@@ -1,17 +1,24 @@
 /* The step's CPU time, memory, threads and I/O on this node. The cgroup is exact where there is
  * one. The tasks' parent knows of all the processes that were waited for, and the watcher of the
  * rest. */
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "collectors/collect.h"
 #include "collectors/watcher/cgroup.h"
 #include "common/app.h"
 #include "common/text.h"
+#include "formats/record.h"
 
-/* Takes the parent's figure, unless the watcher has seen more. Returns false if it has. */
-static bool choose(uint64_t *figure, uint64_t parents, uint64_t watched, const struct watch *watch)
+/* How far the parent's count of bytes may be off, through its own threads. */
+#define IO_NOISE_BYTES 65536
+
+/* Takes the parent's figure, unless the watcher has seen more than noise can explain. Returns false
+ * if it has. */
+static bool choose(uint64_t *figure, uint64_t parents, uint64_t watched, uint64_t noise,
+                   const struct watch *watch)
 {
-    bool is_parents = parents != NOT_MEASURED && parents >= watched;
+    bool is_parents = parents != NOT_MEASURED && parents + noise >= watched;
     *figure = is_parents ? parents : watch->unix_ns ? watched : NOT_MEASURED;
     return is_parents;
 }
@@ -29,13 +36,18 @@ static void set_totals(struct part_resources *resources, const struct request *r
     bool has_orphans = step_has_orphans(request, watch);
     resources->cpu_ns = cgroup_cpu_ns(cgroup);
     if (resources->cpu_ns == NOT_MEASURED &&
-        (!choose(&resources->cpu_ns, request->step.cpu_ns, watched->cpu_ns, watch) || has_orphans))
+        (!choose(&resources->cpu_ns, request->step.cpu_ns, watched->cpu_ns, 0, watch) ||
+         has_orphans))
         resources->flags |= CPU_ESTIMATED;
-    bool reads_known =
-        choose(&resources->bytes_read, tasks->bytes_read, watched->bytes_read, watch);
-    if (!choose(&resources->bytes_written, tasks->bytes_written, watched->bytes_written, watch) ||
+    bool reads_known = choose(&resources->bytes_read, tasks->bytes_read, watched->bytes_read,
+                              IO_NOISE_BYTES, watch);
+    if (!choose(&resources->bytes_written, tasks->bytes_written, watched->bytes_written,
+                IO_NOISE_BYTES, watch) ||
         !reads_known || has_orphans)
         resources->flags |= IO_ESTIMATED;
+    /* The first task has written the request to the spool for us. */
+    if (tasks->job_id && resources->bytes_written != NOT_MEASURED)
+        resources->bytes_written -= MIN(resources->bytes_written, sizeof *request);
 }
 
 /* The largest process's own high-water mark catches a spike between two looks. */
@@ -108,5 +120,8 @@ void collect_resources(const struct collection *collection, struct part_writer *
     set_binding(&resources, watch->binding.widest ? &watch->binding : &request->tasks.binding);
     step_app(resources.app, request);
     step_app_from_watch(resources.app, watch);
+    struct stat status;
+    g_autofree char *launches = g_build_filename(collection->spool, LAUNCHES_FILE, NULL);
+    resources.launches = stat(launches, &status) == 0 ? (uint64_t)status.st_size : 0;
     part_write(writer, PART_RESOURCES, &resources, sizeof resources);
 }

@@ -58,6 +58,8 @@ enum {
     STEP_BY_DEFAULT = 4, /* profiled by the site's default, not because the user asked */
     STEP_WITHOUT_SLURM = 8,
     STEP_END_UNSEEN = 16, /* collected at the job's end: it has no status */
+    STEP_ALSO_BY_DEFAULT =
+        32, /* it has asked, in a job that has the default, and is in both reports */
 };
 
 struct part_step {
@@ -120,6 +122,7 @@ enum {
     CPU_ESTIMATED = 1, /* processes were lost to their parents, and count up to the last look */
     IO_ESTIMATED = 2,
     OUT_OF_MEMORY = 4,
+    MEMORY_ESTIMATED = 8, /* a sum of peaks that need not have come at one time */
 };
 
 /* What all of the step's processes took on this node. A 64-bit figure may be NOT_MEASURED. */
@@ -140,6 +143,7 @@ struct part_resources {
     uint32_t widest_binding;
     char bound_cpus[424]; /* like "0-3,8" */
     char app[PROGRAM_NAME_SIZE];
+    uint64_t launches; /* of other steps, by a script */
 };
 
 /* One event in all of the step's processes on this node. The times are those on a CPU. */
@@ -212,9 +216,9 @@ struct part_rank {
     char last_call[FUNCTION_NAME_SIZE]; /* empty if it ended outside MPI */
     char program[PROGRAM_NAME_SIZE];
     char library[LIBRARY_NAME_SIZE];
-    uint64_t last_call_ns;  /* how long it had been in last_call; 0 for a poll */
-    struct awaited awaited; /* by last_call */
-    uint32_t unused;
+    uint64_t last_call_ns;      /* how long it had been in last_call; 0 for a poll */
+    struct awaited awaited;     /* by last_call */
+    uint32_t world_gatherings;  /* how many calls it has entered that await all of the world */
     uint64_t last_call_unix_ns; /* when that began */
     uint64_t running_unix_ns;   /* it was still using the CPU then; 0 if that is not known */
     char app[PROGRAM_NAME_SIZE];

@@ -19,6 +19,9 @@
 /* One that loads a notable library leaves an empty file named lib-KIND-NAME@PROGRAM. */
 #define LIBRARY_PREFIX "lib-"
 
+/* Each srun in a script adds a byte to this file of the script's. */
+#define LAUNCHES_FILE "launches"
+
 /* Sections start on cache lines, so that no two threads write to the same one. */
 #define RECORD_ALIGNMENT 64
 #define RECORD_SEGMENT_MAX_BYTES ((size_t)256 * 1024)
@@ -70,8 +73,8 @@ struct record_process {
 struct record_thread {
     struct section section;
     uint32_t thread;
-    uint32_t unused;
-    uint64_t call; /* 0 outside MPI, else the function in the low 16 bits */
+    uint32_t world_gatherings; /* how many calls it has entered that await all of the world */
+    uint64_t call;             /* 0 outside MPI, else the function in the low 16 bits */
     uint64_t entered_ticks;
     uint32_t awaiting_function; /* the last call that set `awaited` */
     struct awaited awaited;

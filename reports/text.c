@@ -91,7 +91,9 @@ static void add_several_runs(GString *page, const json_t *summary, const char *t
                    share_label(json_object_get(totals, "cpu_efficiency")).text);
     g_autofree char *memory = memory_text(totals);
     if (json_is_number(json_object_get(totals, "peak_memory_bytes")))
-        page_paragraph(page, 0, "Peak memory on a node: %s", memory);
+        page_paragraph(page, 0, "Peak memory on a node: %s%s",
+                       json_is_true(json_object_get(totals, "memory_estimated")) ? "up to " : "",
+                       memory);
     add_unused_nodes(page, summary);
 
     g_autoptr(GPtrArray) by_cost = g_ptr_array_new();

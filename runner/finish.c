@@ -28,6 +28,7 @@
 struct finish {
     const struct destination *destination;
     const struct finisher *finisher;
+    bool uploads;
     char *claim;
 };
 
@@ -93,7 +94,7 @@ static int upload(const struct finish *finish, struct error *err)
 {
     const struct destination *destination = finish->destination;
     uint32_t revision = 0;
-    if (!finish->finisher->ending->outbox[0])
+    if (!finish->uploads)
         return 0;
     char *summary = upload_make(&destination->folder, destination->attempt, &revision, err);
     if (!summary)
@@ -179,12 +180,20 @@ struct outcome finish_job(const char *user_spool, const struct finisher *finishe
         failure.detail = err;
     if (waiting_deliver(user_spool, finisher->ending, destinations, finisher->notify, &err) < 0)
         failure.detail = err;
+    bool has_whole_report = false;
     for (guint i = 0; i < destinations->len; i++) {
         const struct destination *destination = &g_array_index(destinations, struct destination, i);
+        has_whole_report |= destination->has_folder && !destination->is_within_default;
+    }
+    for (guint i = 0; i < destinations->len; i++) {
+        const struct destination *destination = &g_array_index(destinations, struct destination, i);
+        bool uploads =
+            finisher->ending->outbox[0] && !(destination->is_within_default && has_whole_report);
         if (destination->has_folder &&
-            finish_folder(&(struct finish){destination, finisher, NULL}, &err) < 0)
+            finish_folder(&(struct finish){destination, finisher, uploads, NULL}, &err) < 0)
             failure.detail = err;
-        describe(&outcome, destination);
+        if (!destination->is_too_short || destinations->len == 1)
+            describe(&outcome, destination);
     }
     return failure.detail.text[0] ? failure : outcome;
 }

@@ -281,6 +281,7 @@ int folder_locate(struct folder *folder, const char *job, const char *report_dir
         return fail(err, "%s is not a report folder: it has no summary.json and no parts", job);
     return fail(err,
                 "found no report for \"%s\" here or in ~/" HIDDEN_FOLDER
-                "; go to the job's directory, or give the report folder's path",
+                "; go to the job's directory, give the report folder's path, or for an array name "
+                "one element",
                 job);
 }

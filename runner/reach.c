@@ -63,7 +63,12 @@ static void leave_process_group(void *data)
 
 static int add_link(struct reach *reach, char **fields, const char *probe_path, struct error *err)
 {
-    g_autofree char *job = g_strconcat("--jobid=", fields[FIELD_ID], NULL);
+    /* A component is reached through its leader. */
+    g_auto(GStrv) component = g_strsplit(fields[FIELD_LABEL], "+", 2);
+    g_autofree char *job =
+        g_strconcat("--jobid=", component[1] ? component[0] : fields[FIELD_ID], NULL);
+    g_autofree char *group =
+        component[1] ? g_strconcat("--het-group=", component[1], NULL) : g_strdup("--");
     g_autofree char *nodes = g_strconcat("--nodes=", fields[FIELD_NODES], NULL);
     g_autofree char *tasks = g_strconcat("--ntasks=", fields[FIELD_NODES], NULL);
     const char *argv[] = {"srun",
@@ -79,6 +84,7 @@ static int add_link(struct reach *reach, char **fields, const char *probe_path, 
                           "--job-name=jobprof-top",
                           "--chdir=/",
                           "--quiet",
+                          group,
                           probe_path,
                           NULL};
     g_auto(GStrv) environment = plain_environment();

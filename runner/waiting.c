@@ -138,6 +138,9 @@ static int deliver_room(const char *room, const struct job_ending *ending,
         if (destination->is_too_short || (destination->is_temporary && !ending->outbox[0]))
             return 0;
     }
+    destination->is_within_default =
+        (request.step.flags & (STEP_BY_DEFAULT | STEP_ALSO_BY_DEFAULT)) == STEP_ALSO_BY_DEFAULT &&
+        (!request.report_dir[0] || request.folder_pattern[0]);
     destination->attempt = request.step.attempt;
     destination->umask = request.umask;
     /* A folder that the user has moved or deleted since is not made again. */

@@ -9,7 +9,8 @@
 struct destination {
     bool has_folder;
     bool is_too_short;
-    bool is_temporary; /* the site wants only the upload */
+    bool is_within_default; /* its steps are also in the report by default */
+    bool is_temporary;      /* the site wants only the upload */
     struct folder folder;
     uint32_t attempt;
     uint32_t umask;

@@ -1,25 +1,37 @@
 #include "spank/client.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "common/environment.h"
 #include "common/modes.h"
 #include "formats/clock.h"
+#include "formats/record.h"
+#include "runner/root/trusted.h"
+#include "runner/spool_names.h"
 #include "spank/helper.h"
 #include "spank/job.h"
 #include "spank/node.h"
 #include "spank/options.h"
 
+/* Far above what Slurm allows a job. Going past a file size limit would kill srun. */
+#define MAX_STEPS 10000000
+
 static struct options options;
 static struct request request;
 static pid_t launcher;
+static bool is_in_job;
 
 static void hand_down_job(void)
 {
     const char *name = getenv("SLURM_JOB_NAME");
-    if (spank_context() == S_CTX_LOCAL && (getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID"))) {
+    is_in_job |=
+        spank_context() == S_CTX_LOCAL && (getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID"));
+    if (is_in_job) {
         if (name)
             setenv(JOB_NAME_VARIABLE, name, 0);
         return;
@@ -51,6 +63,10 @@ void client_submit(const struct config *config)
         slurm_error("jobprof: %s", err.text);
         exit(EXIT_FAILURE);
     }
+    if (!is_in_job && options.modes)
+        unsetenv(UNASKED_VARIABLE);
+    else if (!is_in_job)
+        setenv(UNASKED_VARIABLE, "1", 1);
     if (options.folder && !options.modes && config->default_modes == MODE_NONE)
         tell_user("--profile-mpi-dir does nothing without --profile-mpi=MODE");
     if (options.modes && modes_help_wanted(options.modes)) {
@@ -59,11 +75,31 @@ void client_submit(const struct config *config)
     }
 }
 
+/* So that the script's part can tell whether some of its steps have gone unprofiled. */
+static void count_launch(void)
+{
+    static bool counted;
+    char path[PATH_MAX];
+    struct rlimit limit;
+    const char *spool = getenv(SPOOL_VARIABLE_PREFIX "0");
+    if (counted || !is_in_job || !spool || getenv(USER_SPOOL_VARIABLE) ||
+        getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < MAX_STEPS)
+        return;
+    counted = true;
+    int file = open(below(path, spool, LAUNCHES_FILE),
+                    O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0600);
+    if (file >= 0) {
+        dprintf(file, ".");
+        close(file);
+    }
+}
+
 void client_launch(spank_t spank, const struct config *config)
 {
     struct error err;
     unsigned modes = MODE_NONE;
     uint32_t job_id = 0;
+    count_launch();
     /* Of a heterogeneous job's components, the leader comes first. */
     if (launcher || !options.modes || modes_parse(options.modes, &modes, &err) < 0 ||
         modes == MODE_NONE || spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS)

@@ -10,6 +10,9 @@
 #define JOB_NAME_VARIABLE "SLURM_JOBPROF_JOB_NAME"
 #define JOB_START_VARIABLE "SLURM_JOBPROF_JOB_START"
 
+/* Set if the job as a whole has not asked for a profile, nor opted out. */
+#define UNASKED_VARIABLE "SLURM_JOBPROF_UNASKED"
+
 /* The request's work_dir is left empty if the job's directory is this step's. */
 void job_describe(struct request *request, char *const *environment);
 

@@ -58,7 +58,8 @@ static unsigned site_default(const struct config *config, const struct prolog_fa
     struct error err;
     fail(&err,
          "job %s gets no default profile, because jobprof's prolog has left nothing for it. "
-         "If that is so for new jobs too, restart slurmd",
+         "Slurm skips that for a requeued job that starts at once. If it is so for new jobs too, "
+         "restart slurmd",
          step.request.step.job_id);
     tell_admin(err.text);
     return MODE_NONE;
@@ -85,6 +86,9 @@ static int read_options(spank_t spank, const struct config *config, struct error
         facts->flags |= STEP_BY_DEFAULT;
     } else if (policy_read_modes(config, options.modes, &facts->modes, err) < 0) {
         return fail(err, "--profile-mpi: %s", err->text);
+    } else if (has_prolog && prolog.default_modes &&
+               variable_in(job_environment(spank), UNASKED_VARIABLE)) {
+        facts->flags |= STEP_ALSO_BY_DEFAULT;
     }
     if (facts->modes != MODE_NONE && options.folder && pattern_check(options.folder, err) < 0)
         return fail(err, "--profile-mpi-dir: %s", err->text);

@@ -153,10 +153,6 @@ unsigned tasks_end(spank_t spank, const struct config *config, const char *job_s
                    struct request *request)
 {
     usage_end(&usage, request);
-    /* The first task has written the request to the spool for us. */
-    uint64_t *written = &request->tasks.bytes_written;
-    if (*written != NOT_MEASURED && *written >= sizeof *request)
-        *written -= sizeof *request;
     for (uint32_t task = 0; bindings != MAP_FAILED && task < request->tasks.count; task++)
         binding_add(&request->tasks.binding, &bindings[task]);
 

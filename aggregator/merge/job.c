@@ -83,6 +83,7 @@ static struct node_use *current_use(const struct merge *merge)
 static void visit_resources(void *context, const struct part_resources *resources)
 {
     struct merge *merge = context;
+    merge->job->launches += resources->launches;
     node_use_take(current_use(merge), resources, merge->job->texts);
     if (!merge->step->app[0] || (merge->node.node_index == 0 && merge->node.component == 0))
         memcpy(merge->step->app, resources->app, sizeof resources->app);
@@ -209,6 +210,7 @@ static bool merge_parts(struct job *job, uint32_t attempt)
         visit_arguments, visit_job,    visit_resources, visit_allocation, visit_library,
         visit_counter,   visit_energy, visit_port,      visit_gpu};
     job->node_parts = 0;
+    job->launches = 0;
     job->ending = (struct part_job){0};
     g_autoptr(GHashTable) names = parts_seen_create();
     struct part_choice choice = {names, attempt};
@@ -286,6 +288,14 @@ struct job *job_merge(const GPtrArray *part_paths, uint32_t attempt, struct erro
     }
     runs_finish(job);
     return job;
+}
+
+bool job_has_left_out_steps(const struct job *job)
+{
+    uint64_t launched = 0;
+    for (guint i = 0; i < job->steps->len; i++)
+        launched += !(((struct step *)job->steps->pdata[i])->facts.flags & STEP_IS_SCRIPT);
+    return job->launches > launched;
 }
 
 void job_free(struct job *job)

@@ -77,6 +77,7 @@ static inline void last_call_add(struct last_call *call, int rank, uint64_t ns,
 struct blocked_rank {
     int rank;
     struct awaited awaited;
+    uint32_t world_gatherings;
     const char *function; /* the same pointer for the same name */
     uint64_t entered_unix_ns;
     uint64_t running_unix_ns;
@@ -130,9 +131,13 @@ struct job {
     GHashTable *allocated; /* the CPUs on each of the job's nodes, or 0, by name */
     GHashTable *energies;  /* struct node_energy: the longest reading of each attempt and node */
     GStringChunk *texts;
+    uint64_t launches;      /* of steps, as the scripts have counted them */
     unsigned node_parts;    /* how many parts those files held */
     struct part_job ending; /* of the last attempt; all zeros if that has not been told */
 };
+
+/* True if a script has launched steps that no part has come from. */
+bool job_has_left_out_steps(const struct job *job);
 
 /* Fails only if no part can be read. */
 struct job *job_merge(const GPtrArray *part_paths, uint32_t attempt, struct error *err);

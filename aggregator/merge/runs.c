@@ -53,10 +53,8 @@ static void add_if_blocked(struct run *run, const struct part_rank *rank)
 {
     void *function = NULL;
     g_hash_table_lookup_extended(run->last_calls, rank->last_call, &function, NULL);
-    struct blocked_rank blocked = {rank->rank, rank->awaited, function, rank->last_call_unix_ns,
-                                   rank->running_unix_ns};
-    if (g_str_equal(rank->last_call, "MPI_Finalize"))
-        blocked.awaited.flags = AWAITS_ALL | AWAITS_IN_WORLD;
+    struct blocked_rank blocked = {rank->rank, rank->awaited,           rank->world_gatherings,
+                                   function,   rank->last_call_unix_ns, rank->running_unix_ns};
     if ((rank->flags & RANK_HAS_NOTHING_UNDER_WAY) && blocked.awaited.flags &&
         blocked.entered_unix_ns)
         g_array_append_val(run->blocked, blocked);

@@ -118,7 +118,7 @@ struct energy_meter *energy_meter_open(const char *root, uint64_t now_ns, struct
     if (failure)
         fail(err, "cannot read energy from %s: %s", meter->failed_source, strerror(failure));
     else
-        fail(err, "the node has no RAPL, Cray pm_counters or ACPI power meter");
+        fail(err, "no RAPL, Cray pm_counters or ACPI power meter");
     free(meter);
     errno = failure ? failure : ENOENT;
     return NULL;

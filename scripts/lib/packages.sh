@@ -15,7 +15,7 @@ TEST_PACKAGES=(
     "${DEMO_PACKAGES[@]}"
     check bats jq git locales zstd
     g++ gfortran mpich libmpich-dev lammps lammps-examples python3-mpi4py
-    gdb ltrace valgrind python3-jsonschema
+    gdb linux-perf ltrace valgrind python3-jsonschema
     clang-format clang-tidy flake8 mandoc mypy shellcheck
 )
 if [[ $(dpkg --print-architecture 2>/dev/null) == amd64 ]]; then

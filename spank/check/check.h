@@ -37,6 +37,8 @@ void check_config(struct findings *found);
 void check_report_dir(struct findings *found);
 void check_spool(struct findings *found);
 void check_mpi(struct findings *found);
+void check_counters(struct findings *found);
+void check_perf_access(struct findings *found);
 void check_energy(struct findings *found);
 void check_network(struct findings *found);
 void check_gpus(struct findings *found);

@@ -13,10 +13,20 @@ static const struct check {
     const char *id;
     void (*run)(struct findings *found);
 } checks[] = {
-    {"slurm", check_slurm},           {"plugstack", check_plugstack}, {"plugin", check_plugin},
-    {"install", check_install},       {"slurmd", check_slurmd},       {"config", check_config},
-    {"report_dir", check_report_dir}, {"spool", check_spool},         {"mpi", check_mpi},
-    {"energy", check_energy},         {"network", check_network},     {"gpus", check_gpus},
+    {"slurm", check_slurm},
+    {"plugstack", check_plugstack},
+    {"plugin", check_plugin},
+    {"install", check_install},
+    {"slurmd", check_slurmd},
+    {"config", check_config},
+    {"report_dir", check_report_dir},
+    {"spool", check_spool},
+    {"mpi", check_mpi},
+    {"counters", check_counters},
+    {"perf_access", check_perf_access},
+    {"energy", check_energy},
+    {"network", check_network},
+    {"gpus", check_gpus},
 };
 
 static const struct check *running;

@@ -109,7 +109,9 @@ static struct outcome run_worker(struct keeper *keeper, bool is_retry)
         setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
         outcome = serve(keeper, sockets[0]);
         kill(worker, SIGKILL);
-        waitpid(worker, NULL, 0);
+        /* One that hangs on a file server does not die before that answers. */
+        for (int tries = 1000; tries > 0 && waitpid(worker, NULL, WNOHANG) == 0; tries--)
+            usleep(1000);
     }
     close(sockets[0]);
     return outcome;

@@ -102,11 +102,11 @@ static int ask(struct job_facts *facts, const struct job_ending *ending, struct 
                                               : fail(err, "cannot ask slurmctld about job %u: %s",
                                                      facts->id, slurm_strerror(errno));
     /* An array's own id also brings its other elements, and a leader's its components. Ids come
-     * again when a controller loses its state. */
+     * again when a controller loses its state. A spool that no step has used has no uid. */
     for (uint32_t i = 0; i < answer->record_count; i++) {
         const slurm_job_info_t *info = &answer->job_array[i];
-        if (info->user_id != facts->uid ||
-            (info->job_id != facts->id && info->het_job_id != facts->id))
+        bool is_anothers = facts->uid != (uid_t)-1 && info->user_id != facts->uid;
+        if (is_anothers || (info->job_id != facts->id && info->het_job_id != facts->id))
             continue;
         facts->cpus += info->num_cpus;
         facts->node_count += info->num_nodes;

@@ -104,8 +104,8 @@ END
     eventually test -s pids
     configure enabled=no
     read -ra pids <pids
-    kill -KILL "${pids[@]}"
     level_is -1
+    kill -KILL "${pids[@]}"
     as_user scancel "$id"
     wait_for_jobs
     level_is 3

@@ -77,7 +77,8 @@ slurm_knows_the_flag() {
     check 0
     equal "$(jq --compact-output '[.format, .node]' <<<"$results")" "[1,\"$(hostname)\"]"
     equal "$(jq --raw-output '.results[].id' <<<"$results" | uniq | xargs)" \
-        "slurm plugstack plugin install slurmd config report_dir spool mpi energy network gpus"
+        "slurm plugstack plugin install slurmd config report_dir spool mpi counters perf_access \
+energy network gpus"
     version=$(slurmd -V)
     says slurm ok "Slurm ${version##* } reads $SLURM_CONF"
     says plugstack ok "$stack:1 "

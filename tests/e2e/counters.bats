@@ -93,7 +93,8 @@ END
     as_user srun -N2 --profile-mpi=hardware true
     assert_valid_summary
     equal "$(summary '.runs[0] | [.counters.cycles, .processor.ipc, .hardware.flops]')" "[null,null,null]"
-    contains "$(report_text)" "cycles, instructions (no hardware counters on n1, n2)"
+    contains "$(report_text)" "cycles, instructions"
+    contains "$(report_text)" "(no hardware counters on n1, n2)"
     equal "$(summary '[.runs[0].missing[].what] | index("FLOPs") != null')" true
 }
 

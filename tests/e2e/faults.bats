@@ -82,18 +82,19 @@ tally() {
 
 @test "a crashed node's leftovers are delivered and swept, and a running job's spool stays" {
     configure default=summary min_seconds=0
-    running=$(as_user sbatch --parsable -N2 --wrap='srun true; touch ready; sleep 100')
-    eventually test -e ready
+    running=$(as_user sbatch --parsable -N2 --wrap='srun true; touch 1; sleep 100')
+    unused=$(as_user sbatch --parsable -N2 --wrap='srun --profile-mpi=none true; touch 2; sleep 100')
+    eventually ls 1 2
     use_copy_of_install
     printf '#!/bin/sh\necho\n' >"$copy/libexec/jobprof/jobprof-finisher"
     crashed=$(as_user srun --nodelist=n2 printenv SLURM_JOB_ID)
     eventually eval '[[ -z $(as_user squeue --noheader --jobs="$crashed") ]]'
     cp "$BATS_TEST_TMPDIR/plugstack.conf" "$JOBPROF_CLUSTER"
     spool=$JOBPROF_CLUSTER/jobprof-spool/n2
-    touch --date=-1hour "$spool/$running" "$spool/$crashed"
+    touch --date=-1hour "$spool"/{"$running","$unused","$crashed"}
 
     as_user srun --nodelist=n2 true
-    eventually eval '[[ $(ls "$spool") == "$running" ]]'
+    eventually eval '[[ $(ls -v "$spool" | xargs) == "$running $unused" ]]'
     contains "$(<"jobprof-$crashed.out")" printenv
 }
 

@@ -99,3 +99,11 @@ upload() {
     equal "$(entries)" ""
     contains "$(<"$JOBPROF_CLUSTER/n1.log")" "cannot use $OUTBOX: other users can write to it"
 }
+
+@test "a step that asks in a job with the default is in both reports, and the upload has the whole" {
+    configure default=summary min_seconds=0
+    id=$(batch -N2 -n2 <<<"srun --profile-mpi=counts --mpi=pmix $RING 3; srun true")
+    equal "$(summary '[.runs[].command]')" '["job_ring"]'
+    equal "$(REPORT=.jobprof/$id summary '[.runs[].command, .totals.idle_nodes]')" '["job_ring","true",0]'
+    equal "$(upload '[.runs[].command]')" '["job_ring","true"]'
+}

@@ -114,3 +114,25 @@ until ls -l "\$JOBPROF_SPOOL_0" | grep --quiet '^-rw.* rank-'; do sleep 0.1; don
 END
     equal "$(calls_of MPI_Barrier)" 80
 }
+
+@test "a node is not called idle, nor the job's CPUs, if a step has gone unprofiled" {
+    batch -N2 --profile-mpi=summary <<<"srun --profile-mpi=none true"
+    equal "$(summary '[.per_node[1].state, .totals.cpu_efficiency]')" '["unknown",null]'
+    contains "$(report_text)" "Not measured: some steps"
+}
+
+@test "the peaks of steps that overlap add up, as an estimate" {
+    batch --profile-mpi=summary <<END
+for name in a b; do
+    srun --overlap sh -c "$TAKES private 100 touch \$name; until [ -e a -a -e b ]; do sleep 0.1; done" &
+done; wait
+END
+    between .totals.peak_memory_bytes $((190 * MIB)) $((215 * MIB))
+    contains "$(report_text)" "Peak memory on a node: up to "
+}
+
+@test "a step that writes nothing has written next to nothing, and that is no estimate" {
+    as_user srun --profile-mpi=summary sleep 0.5
+    between '.runs[0].io.bytes_written' 0 4096
+    equal "$(summary '.runs[0].io.estimated')" false
+}

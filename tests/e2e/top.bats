@@ -64,3 +64,10 @@ top_shows() {
     run -1 as_admin jobprof top "$id"
     equal "$output" "jobprof: job $id is another user's"
 }
+
+@test "top shows all components of a heterogeneous job, or one" {
+    id=$(as_user sbatch --parsable --profile-mpi=summary --wrap='srun sleep 100 : sleep 100' \
+        --nodelist=n1 : --nodelist=n2)
+    eventually top_shows "$id" "Step 0 sleep 2 nodes"
+    top_shows "$id+1" "Step 0 sleep 1 node"
+}

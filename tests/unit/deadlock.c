@@ -5,19 +5,19 @@
 #define WORLD AWAITS_IN_WORLD
 #define RECV(source, tag)                                                                          \
     {                                                                                              \
-        "MPI_Recv", {AWAITS_SOURCE | WORLD, source, tag}, 0, 100, false                            \
+        "MPI_Recv", {AWAITS_SOURCE | WORLD, source, tag}, 0, 100, false, 0                         \
     }
 #define SEND(peer, tag)                                                                            \
     {                                                                                              \
-        "MPI_Send", {AWAITS_DESTINATION | WORLD, peer, tag}, 0, 100, false                         \
+        "MPI_Send", {AWAITS_DESTINATION | WORLD, peer, tag}, 0, 100, false, 0                      \
     }
 #define ALL(name, flags)                                                                           \
     {                                                                                              \
-        name, {AWAITS_ALL | (flags), 0, 0}, 0, 100, false                                          \
+        name, {AWAITS_ALL | (flags), 0, 0}, 0, 100, false, 0                                       \
     }
 #define IN(name)                                                                                   \
     {                                                                                              \
-        name, {0}, 0, 100, false                                                                   \
+        name, {0}, 0, 100, false, 0                                                                \
     }
 #define COMPUTING IN("")
 
@@ -27,6 +27,7 @@ struct last {
     int entered_s;
     int running_s;
     bool has_more_under_way;
+    uint32_t gatherings; /* of the world, before this call */
 };
 
 static const struct {
@@ -39,25 +40,31 @@ static const struct {
     {"0", {RECV(0, 0), COMPUTING, COMPUTING}},
     {"0-1", {SEND(1, 7), RECV(0, 8), COMPUTING}},
     {"0-1", {ALL("MPI_Barrier", WORLD), RECV(0, 7), COMPUTING}},
-    {"0-2", {ALL("MPI_Barrier", WORLD), ALL("MPI_Allreduce", WORLD), IN("MPI_Finalize")}},
+    {"0-2", {ALL("MPI_Barrier", WORLD), ALL("MPI_Allreduce", WORLD), RECV(0, 0)}},
     {"0-2", {RECV(AWAITS_ANY, 0), ALL("MPI_Barrier", 0), ALL("MPI_Barrier", 0)}},
     /* A message is under way. */
     {NULL, {SEND(1, 7), RECV(0, 7), ALL("MPI_Barrier", WORLD)}},
     {NULL, {SEND(1, 7), RECV(AWAITS_ANY, AWAITS_ANY), ALL("MPI_Barrier", WORLD)}},
-    {NULL, {RECV(1, 0), {"MPI_Recv", {AWAITS_SOURCE | WORLD, 0, 0}, 0, 100, true}, COMPUTING}},
+    {NULL, {RECV(1, 0), {"MPI_Recv", {AWAITS_SOURCE | WORLD, 0, 0}, 0, 100, true, 0}, COMPUTING}},
     /* A rank is merely slow. */
     {NULL, {RECV(1, 0), RECV(2, 0), COMPUTING}},
     {NULL, {ALL("MPI_Barrier", WORLD), ALL("MPI_Barrier", WORLD), COMPUTING}},
     {NULL, {RECV(AWAITS_ANY, 0), RECV(0, 0), COMPUTING}},
     {NULL, {RECV(1, 0), IN("MPI_File_write"), RECV(0, 0)}},
-    /* A collective may be at work. */
+    /* MPI_Finalize may be running the program's callbacks. */
+    {NULL, {IN("MPI_Finalize"), RECV(0, 0), RECV(0, 0)}},
+    /* A collective may be at work, also once others have left it. */
+    {NULL,
+     {ALL("MPI_Allreduce", WORLD),
+      {"MPI_Barrier", {AWAITS_ALL | WORLD, 0, 0}, 0, 100, false, 1},
+      {"MPI_Recv", {AWAITS_SOURCE | WORLD, 0, 0}, 0, 100, false, 1}}},
     {NULL, {ALL("MPI_Alltoall", WORLD), ALL("MPI_Alltoall", WORLD), ALL("MPI_Alltoall", WORLD)}},
     {NULL, {ALL("MPI_Alltoall", 0), ALL("MPI_Alltoall", 0), RECV(0, 0)}},
     /* Rank 1 had only just come, or had died before rank 0 came. */
-    {NULL, {RECV(1, 0), {"MPI_Recv", {AWAITS_SOURCE | WORLD, 0, 0}, 98, 100, false}, COMPUTING}},
+    {NULL, {RECV(1, 0), {"MPI_Recv", {AWAITS_SOURCE | WORLD, 0, 0}, 98, 100, false, 0}, COMPUTING}},
     {NULL,
-     {{"MPI_Recv", {AWAITS_SOURCE | WORLD, 1, 0}, 50, 100, false},
-      {"MPI_Recv", {AWAITS_SOURCE | WORLD, 0, 0}, 0, 40, false},
+     {{"MPI_Recv", {AWAITS_SOURCE | WORLD, 1, 0}, 50, 100, false, 0},
+      {"MPI_Recv", {AWAITS_SOURCE | WORLD, 0, 0}, 0, 40, false, 0},
       COMPUTING}},
 };
 
@@ -66,6 +73,7 @@ static void add_rank(struct part_writer *writer, int number, int size, struct la
     struct part_rank rank = sample_rank("world", number, size, 1);
     rank.flags = last.has_more_under_way ? 0 : RANK_HAS_NOTHING_UNDER_WAY;
     rank.awaited = last.awaited;
+    rank.world_gatherings = last.gatherings + (last.awaited.flags == (AWAITS_ALL | WORLD));
     rank.last_call_unix_ns = rank.start_unix_ns + SECONDS(last.entered_s);
     rank.running_unix_ns = rank.start_unix_ns + SECONDS(last.running_s);
     g_strlcpy(rank.last_call, last.function, sizeof rank.last_call);

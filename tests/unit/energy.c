@@ -221,7 +221,7 @@ START_TEST(several_power_meters_are_no_source)
     tree_put(CHIP(0), "power1_average", "1000000");
     tree_put(CHIP(1), "name", "power_meter");
     tree_put(CHIP(1), "power1_average", "1000000");
-    assert_refused(ENOENT, "the node has no RAPL, Cray pm_counters or ACPI power meter");
+    assert_refused(ENOENT, "no RAPL, Cray pm_counters or ACPI power meter");
 }
 END_TEST
 

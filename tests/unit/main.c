@@ -10,7 +10,8 @@ static const struct {
     {"part", add_part_tests},     {"record", add_record_tests},     {"spool", add_spool_tests},
     {"text", add_text_tests},     {"policy", add_policy_tests},     {"app", add_app_tests},
     {"cgroup", add_cgroup_tests}, {"deadlock", add_deadlock_tests}, {"nodes", add_node_tests},
-    {"energy", add_energy_tests}, {"network", add_network_tests},   {"gpus", add_gpu_tests},
+    {"meters", add_meter_tests},  {"energy", add_energy_tests},     {"network", add_network_tests},
+    {"gpus", add_gpu_tests},
 };
 
 int main(void)

@@ -79,7 +79,7 @@ START_TEST(times_and_bytes_add_up_and_memory_is_the_fullest_nodes)
     assert_number(summary, "runs/0/io/bytes_read", 200);
     assert_number(summary, "runs/0/per_node/1/cpu_efficiency", 5.0 / (2 * 10));
     assert_number(summary, "per_node/0/cpu_time_s", 10);
-    assert_number(summary, "per_node/0/peak_memory_bytes", 500 * MIB);
+    assert_number(summary, "per_node/0/peak_memory_bytes", (300 + 500) * MIB);
     assert_number(summary, "totals/memory_limit_bytes", 2000 * MIB);
     assert_number(summary, "totals/bytes_read", 300);
 }

@@ -14,6 +14,7 @@ void add_energy_tests(TCase *tests);
 void add_gpu_tests(TCase *tests);
 void add_merge_tests(TCase *tests);
 void add_network_tests(TCase *tests);
+void add_meter_tests(TCase *tests);
 void add_node_tests(TCase *tests);
 void add_option_tests(TCase *tests);
 void add_part_tests(TCase *tests);
