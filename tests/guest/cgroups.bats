@@ -1,0 +1,45 @@
+#!/usr/bin/env bats
+# What jobprof runs and keeps on the node is not the job's to pay for.
+
+bats_require_minimum_version 1.5.0
+load guest
+
+# start_job SBATCH_OPTION... <SCRIPT; returns once that has come to wait_for_go.
+start_job() {
+    id=$({ echo '#!/bin/bash' && cat; } | as_user sbatch --parsable "$@")
+    eventually test -e waiting
+}
+
+# The tmpfs pages that the job is charged for, those of its ended steps too.
+charged_tmpfs_bytes() {
+    find /sys/fs/cgroup -path "*/job_$id/memory.stat" \
+        -exec awk '$1 ~ /^(total_)?shmem$/ { bytes = $2 } END { print bytes }' {} \;
+}
+
+@test "while a step runs, its watcher is in none of the job's cgroups" {
+    start_job --profile-mpi=summary <<<"srun bash -c '$(wait_for_go)'"
+    helpers=$(pgrep '^jobprof')
+    for helper in $helpers; do
+        run -1 grep /job_ "/proc/$helper/cgroup"
+    done
+}
+
+@test "the parts that wait for a job's end are not charged to it" {
+    find_modes
+    profile_by_default "$MODES"
+    start_job -n2 <<END
+for step in {1..20}; do srun true; done
+$(wait_for_go)
+END
+    equal "$(find "$SPOOL" -name '*.part*' | wc --lines)" 20
+    # Each of them has a page at least.
+    between "$(charged_tmpfs_bytes)" 0 $((19 * 4096))
+}
+
+@test "a job's spool is a tmpfs of its own, which is gone after the job" {
+    start_job --profile-mpi=summary <<<"$(wait_for_go)"
+    equal "$(findmnt --noheadings --output=FSTYPE "$SPOOL/n1/$id/user")" tmpfs
+    touch go
+    wait_for_jobs
+    equal "$(summary .job.state)" COMPLETED
+}

@@ -1,0 +1,48 @@
+#!/usr/bin/env bats
+# The figures that come from a step's cgroup and from Slurm's binding.
+
+bats_require_minimum_version 1.5.0
+load guest
+
+peak_mib() {
+    summary ".runs[0].resources.peak_memory_bytes / $MIB"
+}
+
+binding() {
+    summary '.runs[0].per_node[0].binding | [.cpus, .narrowest, .widest]'
+}
+
+@test "peak memory and the limit come from the cgroup" {
+    as_user srun --mem=300 --profile-mpi=summary fill 100 5
+    assert_valid_summary
+    equal "$(summary '.runs[0].resources | [.source, .memory_limit_bytes, .out_of_memory]')" \
+        "[\"cgroup $GUEST_CGROUP\",$((300 * MIB)),false]"
+    between "$(peak_mib)" 99 110
+}
+
+@test "peak memory leaves out the page cache" {
+    as_user srun --mem=400 --profile-mpi=summary \
+        bash -c 'dd if=/dev/zero of=file bs=1M count=200 status=none; fill 50 5'
+    between "$(peak_mib)" 49 65
+    between "$(summary ".runs[0].io.bytes_written / $MIB")" 200 201
+}
+
+@test "peak memory counts shared memory once" {
+    as_user srun --mem=400 --profile-mpi=summary share 80 5
+    between "$(peak_mib)" 79 90
+}
+
+@test "a task that is bound with --cpu-bind shows that binding" {
+    for case in 'map_cpu:1 ["1",1,1]' 'mask_cpu:3 ["0-1",2,2]'; do
+        enter_new_folder
+        as_user salloc --quiet --exclusive \
+            srun -n1 -c2 --cpu-bind="${case% *}" --profile-mpi=summary sleep 3
+        equal "$(binding)" "${case#* }"
+    done
+}
+
+@test "MPI ranks that are bound to a core each show that binding" {
+    as_user srun -n2 --mpi=pmix --cpu-bind=cores --profile-mpi=summary job_ring 10 late
+    equal "$(summary '.runs[0].per_node[0] | [.name, .cpus]')" '["n1",2]'
+    equal "$(binding)" '["0-1",1,1]'
+}
