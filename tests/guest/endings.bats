@@ -22,7 +22,7 @@ load guest
     contains "$(<out)" "Out Of Memory"
     use_default_report
     equal "$(calls_of MPI_Barrier)" 1
-    equal "$(summary '.runs[0] | [.complete, .resources.out_of_memory]')" "[false,true]"
+    equal "$(summary '.runs[-1] | [.complete, .resources.out_of_memory]')" "[false,true]"
 }
 
 @test "a cancel keeps its exit status and gets its report" {

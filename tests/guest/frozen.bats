@@ -6,6 +6,7 @@ bats_require_minimum_version 1.5.0
 load guest
 
 FROZEN=/mnt/frozen
+REPORT=$FROZEN/report-${BATS_TEST_NUMBER:-}
 
 setup_file() {
     modprobe loop
@@ -23,9 +24,7 @@ teardown() {
     end_jobs
 }
 
-# Sets REPORT to a folder that is yet to be made there.
 freeze() {
-    REPORT=$FROZEN/report-$BATS_TEST_NUMBER
     fsfreeze --freeze "$FROZEN"
 }
 
@@ -33,7 +32,7 @@ freeze() {
 thaw_once_the_node_is_free() {
     eventually queue_is_empty
     equal "$(sinfo --noheader --format='%T: %E')" "idle: none"
-    [[ ! -e $REPORT ]]
+    [[ ! -e $REPORT/summary.json ]]
     fsfreeze --unfreeze "$FROZEN"
     wait_for_jobs
 }
@@ -59,6 +58,20 @@ ending_of() {
     equal "$(<out)" result
     equal "$(ending_of "$id")" "JobState=COMPLETED ExitCode=0:0"
     equal "$(calls_of MPI_Sendrecv)" 20
+}
+
+# Without its summary, the folder is as one that froze between a step's part and the merge.
+@test "a report folder that freezes while a merge is owed drains no node" {
+    id=$(as_user sbatch --parsable --output=out --error=err --profile-mpi=summary \
+        --profile-mpi-dir="$REPORT" --wrap="srun true; $(wait_for_go); srun echo result")
+    eventually test -e waiting
+    eventually rm "$REPORT/summary.json"
+    freeze
+    touch go
+    thaw_once_the_node_is_free
+    equal "$(<out)" result
+    equal "$(ending_of "$id")" "JobState=COMPLETED ExitCode=0:0"
+    equal "$(summary '.runs[-1].command')" echo
 }
 
 @test "a frozen report folder leaves a cancelled srun its status, and drains no node" {

@@ -19,6 +19,11 @@ spool_is_empty() {
     [[ -z $(find "$SPOOL" -mindepth 2 2>/dev/null) ]] && ! grep " $SPOOL" /proc/self/mounts
 }
 
+# Under emulation srun takes so much CPU time that a script may count as a run, and as the first.
+calls_of() {
+    summary ".runs[-1].mpi.functions.$1.calls"
+}
+
 # Sets MODES to all that record something, with commas, so that a new one joins the tests by itself.
 find_modes() {
     MODES=$(as_user srun --profile-mpi=list true |
@@ -26,7 +31,7 @@ find_modes() {
     contains "$MODES" summary
 }
 
-# Prints what a job's script begins with, to wait until the test makes the file "go".
+# Prints the line with which a job's script waits until the test makes the file "go".
 wait_for_go() {
     echo 'touch waiting; until [ -e go ]; do sleep 0.2; done'
 }

@@ -25,7 +25,7 @@ assert_both_kinds_of_profile() {
     use_default_report
     equal "$(<out)" ""
     equal "$(calls_of MPI_Sendrecv)" 10
-    equal "$(summary '[.job.state, .runs[0].resources.source]')" \
+    equal "$(summary '[.job.state, .runs[-1].resources.source]')" \
         "[\"FAILED\",\"cgroup $GUEST_CGROUP\"]"
 }
 
