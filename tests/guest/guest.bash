@@ -11,9 +11,7 @@ SPOOL=/run/jobprof
 MIB=$((1024 * 1024))
 
 # Emulation is slow.
-eventually() {
-    wait_until 120 "$@" &>/dev/null || "$@"
-}
+export EVENTUALLY_SECONDS=120
 
 spool_is_empty() {
     [[ -z $(find "$SPOOL" -mindepth 2 2>/dev/null) ]] && ! grep " $SPOOL" /proc/self/mounts

@@ -4,6 +4,7 @@
 bats_require_minimum_version 1.5.0
 load guest
 
+# The kernel adds up a cgroup's pages in batches, so its figures may be some MiB behind.
 peak_mib() {
     summary ".runs[0].resources.peak_memory_bytes / $MIB"
 }
@@ -17,19 +18,19 @@ binding() {
     assert_valid_summary
     equal "$(summary '.runs[0].resources | [.source, .memory_limit_bytes, .out_of_memory]')" \
         "[\"cgroup $GUEST_CGROUP\",$((300 * MIB)),false]"
-    between "$(peak_mib)" 99 110
+    between "$(peak_mib)" 92 110
 }
 
 @test "peak memory leaves out the page cache" {
     as_user srun --mem=400 --profile-mpi=summary \
         bash -c 'dd if=/dev/zero of=file bs=1M count=200 status=none; fill 50 5'
-    between "$(peak_mib)" 49 65
+    between "$(peak_mib)" 42 65
     between "$(summary ".runs[0].io.bytes_written / $MIB")" 200 201
 }
 
 @test "peak memory counts shared memory once" {
     as_user srun --mem=400 --profile-mpi=summary share 80 5
-    between "$(peak_mib)" 79 90
+    between "$(peak_mib)" 72 90
 }
 
 @test "a task that is bound with --cpu-bind shows that binding" {

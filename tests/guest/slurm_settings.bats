@@ -31,7 +31,8 @@ assert_both_kinds_of_profile() {
 
 use_private_tmp() {
     printf '%s\n' AutoBasePath=true BasePath=/var/spool/private >/etc/slurm/job_container.conf
-    restart_slurm JobContainerType=job_container/tmpfs "$@"
+    # PMIx's files go in TmpFS, and ranks would not find them in a private /tmp.
+    restart_slurm JobContainerType=job_container/tmpfs TmpFS=/var/tmp "$@"
     run -1 as_user srun test -e "$BATS_TEST_TMPDIR"
 }
 
