@@ -21,6 +21,13 @@ void request_set_command(struct request *request, char *const *argv)
     }
 }
 
+void request_set_step_dir(struct request *request, const char directory[PATH_MAX])
+{
+    memcpy(request->step_dir, directory, PATH_MAX - 1);
+    if (!request->work_dir[0])
+        memcpy(request->work_dir, directory, PATH_MAX - 1);
+}
+
 /* Both structures start with their format. */
 static int read_structure(int descriptor, void *structure, size_t size, struct error *err)
 {

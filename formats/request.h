@@ -69,6 +69,9 @@ struct job_ending {
 /* Fills in words and step.command. */
 void request_set_command(struct request *request, char *const *argv);
 
+/* It is the job's directory too, unless that is known. */
+void request_set_step_dir(struct request *request, const char directory[PATH_MAX]);
+
 /* These fail unless the descriptor gives a format that we know. */
 int request_read(int descriptor, struct request *request, struct error *err);
 int job_ending_read(int descriptor, struct job_ending *ending, struct error *err);

@@ -69,10 +69,6 @@ void client_submit(const struct config *config)
         setenv(UNASKED_VARIABLE, "1", 1);
     if (options.folder && !options.modes && config->default_modes == MODE_NONE)
         tell_user("--profile-mpi-dir does nothing without --profile-mpi=MODE");
-    if (options.modes && modes_help_wanted(options.modes)) {
-        modes_print_help(stdout);
-        exit(EXIT_SUCCESS);
-    }
 }
 
 /* So that the script's part can tell whether some of its steps have gone unprofiled. */
@@ -100,6 +96,9 @@ void client_launch(spank_t spank, const struct config *config)
     unsigned modes = MODE_NONE;
     uint32_t job_id = 0;
     count_launch();
+    /* Within a step our helper could not leave the job, and would drain the node if it hung. */
+    if (getenv("SLURMD_NODENAME"))
+        return;
     /* Of a heterogeneous job's components, the leader comes first. */
     if (launcher || !options.modes || modes_parse(options.modes, &modes, &err) < 0 ||
         modes == MODE_NONE || spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS)

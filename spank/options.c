@@ -35,11 +35,21 @@ static const struct names {
 static char *flags[OPTION_COUNT];
 static bool typed[OPTION_COUNT]; /* the flag is not just inherited */
 
+/* Slurm 24.11 refuses a missing command before it calls any later hook. */
+static void answer_if_help_wanted(const char *modes)
+{
+    if (modes && modes_help_wanted(modes)) {
+        modes_print_help(stdout);
+        exit(EXIT_SUCCESS);
+    }
+}
+
 static int take_flag(int option, const char *value, int remote)
 {
-    (void)remote;
     const char *inherited = getenv(names[option].inherited);
     value = option == ACCESS ? "yes" : value ? value : "";
+    if (option == MODES && !remote)
+        answer_if_help_wanted(value);
     /* Slurm gives us the inherited value first, and then what was typed. */
     typed[option] = flags[option] || !inherited || strcmp(inherited, value) != 0;
     free(flags[option]);
@@ -103,8 +113,8 @@ int options_settle(struct options *options, const struct config *config, struct 
     /* To name events is to ask for a profile. */
     const char *asked = settle(MODES, "--profile-mpi", &source);
     options->modes = export(MODES, asked || !options->events ? asked : "summary");
-    if (options->modes && !modes_help_wanted(options->modes) &&
-        policy_read_modes(config, options->modes, &modes, err) < 0)
+    answer_if_help_wanted(options->modes);
+    if (options->modes && policy_read_modes(config, options->modes, &modes, err) < 0)
         return fail(err, "%s: %s", source, err->text);
     options->folder = export(FOLDER, settle(FOLDER, "--profile-mpi-dir", &source));
     if (options->folder && pattern_check(options->folder, err) < 0)

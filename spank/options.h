@@ -20,7 +20,8 @@ struct options {
 
 void options_register(spank_t spank);
 
-/* In a client: settles and checks the options, and exports them to the job. */
+/* In a client: settles and checks the options, and exports them to the job. It exits after
+ * listing the modes. */
 int options_settle(struct options *options, const struct config *config, struct error *err);
 
 /* On a node, from the job's environment. The user may have set that by hand, so nothing is checked

@@ -70,7 +70,7 @@ int slurm_spank_user_init(spank_t spank, int ac, char **argv)
     (void)spank;
     (void)ac;
     (void)argv;
-    step_enter_directory();
+    step_tell_user();
     return ESPANK_SUCCESS;
 }
 

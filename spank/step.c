@@ -155,16 +155,11 @@ void step_add_task(spank_t spank, const struct config *config)
         tasks_add(spank, config, &step.request);
 }
 
-void step_enter_directory(void)
+void step_tell_user(void)
 {
-    struct request *request = &step.request;
     access_tell_user();
     if (step.problem.text[0] && was_asked_for())
         tell_user(step.problem.text);
-    if (!getcwd(request->step_dir, sizeof request->step_dir))
-        request->step_dir[0] = '\0';
-    if (!request->work_dir[0])
-        memcpy(request->work_dir, request->step_dir, sizeof request->work_dir);
 }
 
 /* Slurm skips the prolog of a requeued job that is made to start again at once. A batch script's
@@ -205,6 +200,10 @@ void step_prepare_task(spank_t spank, const struct config *config)
 {
     const struct part_step *facts = &step.request.step;
     struct environment environment = {spank, job_environment, set_job_variable};
+    /* Not sooner: under contain_spank, user_init may have been moved to another directory. */
+    char directory[PATH_MAX] = "";
+    if (getcwd(directory, sizeof directory))
+        request_set_step_dir(&step.request, directory);
     /* Also without a profile, since an srun within this step may have one. */
     if (step.request.format && step.request.work_dir[0]) {
         char start[24];
@@ -231,7 +230,7 @@ void step_prepare_task(spank_t spank, const struct config *config)
     if (prepare_profiled(&environment, &injection, &err) < 0 && task == 0 && was_asked_for())
         tell_user(err.text);
     settle_attempt(spank);
-    tasks_note_binding(spank);
+    tasks_take_notes(spank, &step.request);
     if (task == 0)
         leave_request(spool);
 }

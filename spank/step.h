@@ -9,8 +9,8 @@
 /* As root: decides whether to profile the step, and makes the job's spool. */
 void step_begin(spank_t spank, const struct config *config);
 
-/* With the user's effective id, in the step's directory. */
-void step_enter_directory(void);
+/* With the user's effective id. From here on, messages reach the user. */
+void step_tell_user(void);
 
 /* As root, for each task that has been forked. */
 void step_add_task(spank_t spank, const struct config *config);

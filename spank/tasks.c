@@ -34,8 +34,11 @@ static uint32_t forked;
 
 static struct usage usage;
 
-/* One for each task, shared with the tasks until they execute their command. */
-static cpu_set_t *bindings = MAP_FAILED;
+/* What the tasks note before they execute their command. */
+static struct notes {
+    char directory[PATH_MAX];
+    cpu_set_t bindings[];
+} *notes = MAP_FAILED;
 
 /* A copy of the mount of the user's folder, which is in no namespace yet. */
 static struct {
@@ -98,8 +101,8 @@ void tasks_begin(spank_t spank, const struct config *config, const char *job_spo
                  struct request *request, bool has_tools)
 {
     copy_mount(job_spool);
-    bindings = mmap(NULL, request->tasks.count * sizeof *bindings, PROT_READ | PROT_WRITE,
-                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    notes = mmap(NULL, sizeof *notes + request->tasks.count * sizeof(cpu_set_t),
+                 PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     start_watcher(spank, config, job_spool, request, has_tools);
     usage = usage_begin(request);
 }
@@ -142,19 +145,24 @@ void tasks_add(spank_t spank, const struct config *config, struct request *reque
         hand_over_tasks(spank, request, daemon_hook_milliseconds(config));
 }
 
-void tasks_note_binding(spank_t spank)
+void tasks_take_notes(spank_t spank, const struct request *request)
 {
     int task = 0;
-    if (bindings != MAP_FAILED && spank_get_item(spank, S_TASK_ID, &task) == ESPANK_SUCCESS)
-        sched_getaffinity(0, sizeof *bindings, &bindings[task]);
+    if (notes == MAP_FAILED || spank_get_item(spank, S_TASK_ID, &task) != ESPANK_SUCCESS)
+        return;
+    sched_getaffinity(0, sizeof(cpu_set_t), &notes->bindings[task]);
+    if (task == 0)
+        memcpy(notes->directory, request->step_dir, sizeof notes->directory);
 }
 
 unsigned tasks_end(spank_t spank, const struct config *config, const char *job_spool,
                    struct request *request)
 {
     usage_end(&usage, request);
-    for (uint32_t task = 0; bindings != MAP_FAILED && task < request->tasks.count; task++)
-        binding_add(&request->tasks.binding, &bindings[task]);
+    for (uint32_t task = 0; notes != MAP_FAILED && task < request->tasks.count; task++)
+        binding_add(&request->tasks.binding, &notes->bindings[task]);
+    if (notes != MAP_FAILED)
+        request_set_step_dir(request, notes->directory);
 
     uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     unsigned limit_ms = daemon_hook_milliseconds(config) / 2;

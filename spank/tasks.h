@@ -18,8 +18,8 @@ void tasks_show_spool(void);
 /* After the last, it waits until the watcher has opened their counters. */
 void tasks_add(spank_t spank, const struct config *config, struct request *request);
 
-/* As the user in each task, once Slurm has bound it. */
-void tasks_note_binding(spank_t spank);
+/* As the user in each task, once Slurm has bound it and changed to its directory. */
+void tasks_take_notes(spank_t spank, const struct request *request);
 
 /* Returns how many milliseconds it has waited for the watcher, at most half of what a hook may. */
 unsigned tasks_end(spank_t spank, const struct config *config, const char *job_spool,

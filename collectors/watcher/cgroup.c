@@ -1,5 +1,6 @@
 #include "collectors/watcher/cgroup.h"
 
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -85,12 +86,24 @@ uint64_t cgroup_peak_bytes(const struct cgroup *cgroup)
     return read_number(cgroup->memory, is_v1 ? "memory.max_usage_in_bytes" : "memory.peak", "");
 }
 
+static bool has_kills(const char *folder, const char *file)
+{
+    uint64_t kills = read_number(folder, file, "oom_kill ");
+    return kills != NOT_MEASURED && kills > 0;
+}
+
 bool cgroup_ran_out_of_memory(const struct cgroup *cgroup)
 {
-    uint64_t kills = 0;
-    if (cgroup->version == SOURCE_CGROUP_V2)
-        kills = read_number(cgroup->memory, "memory.events", "oom_kill ");
-    else
-        kills = read_number(cgroup->memory, "memory.oom_control", "oom_kill ");
-    return kills != NOT_MEASURED && kills > 0;
+    if (cgroup->version != SOURCE_CGROUP_V1 || !cgroup->memory[0])
+        return has_kills(cgroup->memory, "memory.events");
+    /* Version 1 counts a kill only in the victim's own folder. */
+    char pattern[CGROUP_PATH_SIZE + 16];
+    glob_t folders = {0};
+    bool found = false;
+    snprintf(pattern, sizeof pattern, "%s{,/task_*}", cgroup->memory);
+    glob(pattern, GLOB_BRACE, NULL, &folders);
+    for (size_t i = 0; i < folders.gl_pathc; i++)
+        found |= has_kills(folders.gl_pathv[i], "memory.oom_control");
+    globfree(&folders);
+    return found;
 }

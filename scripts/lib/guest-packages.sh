@@ -8,5 +8,5 @@ GUEST_HOST_PACKAGES=(debian-archive-keyring e2fsprogs mmdebstrap qemu-system-x86
 GUEST_PACKAGES=(
     "${DEMO_PACKAGES[@]}"
     linux-image-cloud-amd64 tiny-initramfs kmod e2fsprogs passwd busybox
-    bats jq python3-jsonschema strace
+    bats jq linux-perf python3-jsonschema strace
 )

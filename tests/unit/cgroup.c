@@ -41,6 +41,8 @@ START_TEST(version_1_gives_what_its_controllers_have)
     ck_assert_uint_eq(cgroup_memory_bytes(&cgroup, cgroup.memory), 1200);
     ck_assert_uint_eq(cgroup_peak_bytes(&cgroup), 95000);
     ck_assert(!cgroup_ran_out_of_memory(&cgroup));
+    put("memory/slurm/uid_5/job_42/step_1/task_3", "memory.oom_control", "oom_kill 1\n");
+    ck_assert(cgroup_ran_out_of_memory(&cgroup));
 }
 END_TEST
 
