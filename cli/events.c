@@ -59,10 +59,11 @@ static size_t add_kind(GString *page, const json_t *kind, const char *pattern)
 {
     const json_t *events = json_object_get(kind, "events");
     const char *why = text_at(kind, "why");
+    bool is_absent = json_is_true(json_object_get(kind, "absent"));
     g_autoptr(GString) rows = g_string_new(NULL);
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(events); i++) {
-        if (pattern ? matches(json_array_get(events, i), pattern) : !*why) {
+        if (pattern ? matches(json_array_get(events, i), pattern) : !is_absent) {
             add_event(rows, json_array_get(events, i));
             count++;
         }

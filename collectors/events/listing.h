@@ -3,9 +3,9 @@
 
 #include "collectors/events/sources/source.h"
 
-/* Prints a JSON array of the kinds: {"title", "why", "remedy", "events": [{"name",
- * "description"}]}. If some events of a kind can be opened here, it has those, and an empty `why`.
- * Else it has all that have codes. */
+/* Prints a JSON array of the kinds, each with "title", and "events" with "name" and "description".
+ * A kind whose events do not open here has "why" and "remedy", and is "absent" unless the kernel
+ * only forbids them: root may open those for a job. */
 void listing_print(const struct machine *machine);
 
 #endif

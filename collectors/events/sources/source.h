@@ -22,7 +22,7 @@ struct source {
     bool reads_modifiers; /* else it is given the name without perf's ":u" and its like */
     bool is_slow_to_open;
 
-    /* Any of these may be NULL. */
+    /* Any of the functions may be NULL. */
 
     /* Returns false if the name is not its own. Else it sets the codes, or refuses the event.
      */
