@@ -14,6 +14,9 @@
 /* A counter that has had the PMU for less than this share of the time has had to share it. */
 #define SHARED_PERCENT 98
 
+/* The kernel takes turns every few milliseconds, so less time than this says nothing. */
+#define SHORTEST_LOOK_NS 100000000
+
 /* Not an errno of the kernel's. */
 #define NOT_FOR_JOBS (-1)
 
@@ -24,6 +27,8 @@ struct counting {
     int *descriptors; /* by event, task and code; -1 for none */
     bool gives_way;
     bool has_given_way;
+    uint64_t looked_enabled_ns; /* the basic events' sums at the last look for sharing */
+    uint64_t looked_running_ns;
 };
 
 struct reading {
@@ -107,7 +112,10 @@ void counting_explain(struct event_label *label, struct event_code code, int err
         remedy = "Ask for --perf-access, and count it with perf.";
     } else if (error == EACCES || error == EPERM) {
         why = "the kernel does not allow it";
-        remedy = "Ask the admins to lower kernel.perf_event_paranoid, or run it as a Slurm job.";
+        remedy =
+            code.type == PERF_TYPE_TRACEPOINT
+                ? "Ask the admins to lower kernel.perf_event_paranoid."
+                : "Ask the admins to lower kernel.perf_event_paranoid, or run it as a Slurm job.";
     } else if (error == EMFILE || error == ENFILE) {
         remedy = "Ask for fewer events.";
     } else if (needs_pmu(code) && counting_try(cycles) != 0) {
@@ -201,17 +209,31 @@ static bool is_basic_hardware(const struct event *event)
     return event->code_count && event->label.role == EVENT_BASIC && needs_pmu(event->codes[0]);
 }
 
-/* A reading interrupts the task's CPU, so only the first task is asked. */
-void counting_give_way(struct counting *counting)
+/* Since the last look, or a long run's past would hide a tool that starts late. A reading
+ * interrupts the task's CPU, so only the first task is asked. */
+static bool has_had_to_share(struct counting *counting)
 {
-    bool is_shared = false;
-    for (size_t i = 0; i < counting->event_count && counting->gives_way; i++) {
+    struct reading sum = {0};
+    for (size_t i = 0; i < counting->event_count; i++) {
         uint64_t values[MAX_CORE_TYPES] = {0};
         if (!is_basic_hardware(&counting->events[i]))
             continue;
         struct reading reading = read_task(counting, i, 0, values);
-        is_shared |= reading.running_ns < reading.enabled_ns / 100 * SHARED_PERCENT;
+        sum.enabled_ns += reading.enabled_ns;
+        sum.running_ns += reading.running_ns;
     }
+    uint64_t enabled_ns = sum.enabled_ns - counting->looked_enabled_ns;
+    uint64_t running_ns = sum.running_ns - counting->looked_running_ns;
+    if (enabled_ns < SHORTEST_LOOK_NS)
+        return false;
+    counting->looked_enabled_ns = sum.enabled_ns;
+    counting->looked_running_ns = sum.running_ns;
+    return running_ns < enabled_ns / 100 * SHARED_PERCENT;
+}
+
+void counting_give_way(struct counting *counting)
+{
+    bool is_shared = counting->gives_way && has_had_to_share(counting);
     for (size_t i = 0; i < counting->event_count && is_shared; i++) {
         const int *descriptors = descriptors_of(counting, i, 0);
         for (size_t slot = 0; slot < counting->task_count * MAX_CORE_TYPES; slot++) {

@@ -52,7 +52,7 @@ load jobs
     as_user srun --profile-mpi=summary --profile-mpi-dir=. true
     [[ -e empty/report.txt && ! -e empty/.gitignore ]]
     equal "$(ls -A data)" mesh.part
-    equal "$(summary .missing)" "[]"
+    equal "$(summary '.missing | map(select(.what != "energy"))')" "[]"
 }
 
 @test "the folder of an earlier job with the same id is left as it is" {

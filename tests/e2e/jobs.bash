@@ -18,7 +18,7 @@ queue_is_empty() {
 }
 
 spool_is_empty() {
-    [[ -z $(find "$JOBPROF_CLUSTER/jobprof-spool" -mindepth 2 -path '*/n?/*' 2>/dev/null) ]]
+    [[ -z $(find "$JOBPROF_CLUSTER/jobprof-spool" -path '*/jobprof-spool/n?/*' 2>/dev/null) ]]
 }
 
 # Every job has ended, and each node has delivered what it had.

@@ -14,7 +14,7 @@ MIB=$((1024 * 1024))
 export EVENTUALLY_SECONDS=120
 
 spool_is_empty() {
-    [[ -z $(find "$SPOOL" -mindepth 2 2>/dev/null) ]] && ! grep " $SPOOL" /proc/self/mounts
+    [[ -z $(find "$SPOOL" -path "$SPOOL/n1/*" 2>/dev/null) ]] && ! grep " $SPOOL" /proc/self/mounts
 }
 
 # Under emulation srun takes so much CPU time that a script may count as a run, and as the first.

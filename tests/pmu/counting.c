@@ -144,15 +144,15 @@ static void paranoid_kernel(void)
     expect_loops(job, INSTRUCTIONS, 1);
 }
 
-/* Runs the task's first loop, offers to give way, and runs the second. */
+/* Offers to give way at each of the task's stops. */
 static struct job run_under(const char *tool, const struct event *third, int exit_status)
 {
     set_paranoid(2);
     struct job job = start_basic(tool, third);
     int status = advance(job);
-    EXPECT(WIFSTOPPED(status));
-    counting_give_way(job.counting);
-    EXPECT(advance(job) == W_EXITCODE(exit_status, 0));
+    for (; WIFSTOPPED(status); status = advance(job))
+        counting_give_way(job.counting);
+    EXPECT(status == W_EXITCODE(exit_status, 0));
     return job;
 }
 
@@ -160,6 +160,12 @@ static void gives_way(void)
 {
     struct job job = run_under("large-tool", NULL, EXIT_SUCCESS);
     EXPECT(strstr(counting_read(job.counting, CYCLES).label.why, "another tool"));
+    EXPECT(strstr(counting_read(job.counting, INSTRUCTIONS).label.why, "another tool"));
+}
+
+static void gives_way_late(void)
+{
+    struct job job = run_under("late-tool", NULL, EXIT_SUCCESS);
     EXPECT(strstr(counting_read(job.counting, INSTRUCTIONS).label.why, "another tool"));
 }
 
@@ -187,6 +193,7 @@ const struct test counting_tests[] = {
     {"an event that does not exist gets a reason, and the others count", absent_event},
     {"root counts a user's task at perf_event_paranoid 3, where the user cannot", paranoid_kernel},
     {"the basic events give way to a tool that needs all counters", gives_way},
+    {"the basic events give way as soon to a tool that starts late", gives_way_late},
     {"the basic events stay beside a tool that leaves them room", stays_while_there_is_room},
     {"the basic events stay when the user has named a hardware event", stays_beside_named_events},
     {0},

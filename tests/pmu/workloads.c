@@ -71,11 +71,20 @@ static bool loop_under_tool(int count)
     return take_least_count(counters, count) >= LOOP_INSTRUCTIONS;
 }
 
+static void loop_before_tool(void)
+{
+    for (int i = 0; i < 10; i++)
+        loop(NULL);
+    raise(SIGSTOP);
+}
+
 int run_workload(const char *name)
 {
+    if (strcmp(name, "late-tool") == 0)
+        loop_before_tool();
     if (strcmp(name, "small-tool") == 0)
         return loop_under_tool(GENERAL_COUNTERS - 1) ? EXIT_SUCCESS : EXIT_TOOL_SHARED;
-    if (strcmp(name, "large-tool") == 0)
+    if (strcmp(name, "large-tool") == 0 || strcmp(name, "late-tool") == 0)
         return loop_under_tool(GENERAL_COUNTERS) ? EXIT_SUCCESS : EXIT_TOOL_SHARED;
     if (strcmp(name, "family") == 0)
         loop_in_family();
