@@ -118,9 +118,7 @@ int end_step(struct request *request, const char *user_spool, notify_function *n
         *by_default = *request;
         by_default->step.flags |= STEP_BY_DEFAULT;
         by_default->folder_pattern[0] = '\0';
-        /* With a report_dir the two folders are one. */
-        if (!request->report_dir[0] || request->folder_pattern[0])
-            waiting_add(user_spool, by_default, part, err);
+        waiting_add(user_spool, by_default, part, err);
     }
     int result = keep_part(user_spool, request, part, step_spool, err);
     if (request->step.flags & (STEP_BY_DEFAULT | STEP_END_UNSEEN))

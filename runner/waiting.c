@@ -133,14 +133,16 @@ static int deliver_room(const char *room, const struct job_ending *ending,
         if (ending->work_dir[0] == '/')
             SET_TEXT(request.work_dir, ending->work_dir);
         destination->is_temporary = ending->discards_reports;
+        /* Under a report_dir, the usual folder may also hold a report that was asked for. */
+        if (destination->is_temporary)
+            SET_TEXT(request.folder_pattern, ".jobprof/%j-upload");
         destination->is_too_short =
             is_too_short(room, &request, ending) && !is_kept_by_another_node(&request, ending);
         if (destination->is_too_short || (destination->is_temporary && !ending->outbox[0]))
             return 0;
     }
     destination->is_within_default =
-        (request.step.flags & (STEP_BY_DEFAULT | STEP_ALSO_BY_DEFAULT)) == STEP_ALSO_BY_DEFAULT &&
-        (!request.report_dir[0] || request.folder_pattern[0]);
+        (request.step.flags & (STEP_BY_DEFAULT | STEP_ALSO_BY_DEFAULT)) == STEP_ALSO_BY_DEFAULT;
     destination->attempt = request.step.attempt;
     destination->umask = request.umask;
     /* A folder that the user has moved or deleted since is not made again. */
@@ -152,8 +154,6 @@ static int deliver_room(const char *room, const struct job_ending *ending,
     if (folder_make(&destination->folder, &request, notify, err) < 0)
         return -1;
     destination->has_folder = true;
-    if (destination->is_temporary)
-        destination->folder.text_copy[0] = '\0';
     return copy_parts(room, names, &destination->folder, err);
 }
 
@@ -168,7 +168,11 @@ int waiting_deliver(const char *user_spool, const struct job_ending *ending, GAr
         struct destination destination = {0};
         if (deliver_room(room, ending, &destination, notify, &cause) < 0)
             result = fail(err, "%s", cause.text);
-        g_array_append_val(destinations, destination);
+        /* Last, in case its folder is also the default one, which has the upload. */
+        if (destination.is_within_default)
+            g_array_append_val(destinations, destination);
+        else
+            g_array_prepend_val(destinations, destination);
     }
     return rooms ? result : -1;
 }

@@ -29,7 +29,8 @@ report_folder() {
 
 # summary JQ_FILTER
 summary() {
-    jq --compact-output --raw-output "$1" "$(report_folder)/summary.json"
+    # From 1.7 on, jq prints 1.0 as it was written, unless it has done arithmetic on it.
+    jq --compact-output --raw-output "(.. | numbers) |= . + 0 | $1" "$(report_folder)/summary.json"
 }
 
 # The report's text on one line, so that a test need not know where it wraps.

@@ -107,3 +107,14 @@ upload() {
     equal "$(REPORT=.jobprof/$id summary '[.runs[].command, .totals.idle_nodes]')" '["job_ring","true",0]'
     equal "$(upload '[.runs[].command]')" '["job_ring","true"]'
 }
+
+@test "under a report_dir, such a step's report outlasts keep_reports=no, and is uploaded either way" {
+    mkdir --mode=1777 central
+    for keep in yes no; do
+        rm -rf "$OUTBOX"
+        configure default=summary min_seconds=0 "report_dir=$PWD/central" keep_reports=$keep
+        id=$(batch <<<"srun --profile-mpi=summary true; srun echo")
+        equal "$(upload '[.runs[].command]')" '["true","echo"]'
+        equal "$(jq --raw-output '.runs[0].command' central/*/"test-$id/summary.json")" true
+    done
+}

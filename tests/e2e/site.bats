@@ -59,7 +59,7 @@ load jobs
     chmod 755 "$helper"
     run -0 as_user srun --profile-mpi=summary echo ran
     equal "$output" ran
-    equal "$(summary '.runs[0] | [.exit_code, .missing]')" "[0,[]]"
+    equal "$(summary '.runs[0] | [.exit_code, .complete]')" "[0,true]"
 }
 
 @test "with a helper that always crashes, the job keeps its status and its end brings the report" {
