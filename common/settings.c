@@ -95,6 +95,9 @@ static int read_level(void *field, const char *value, struct error *err)
 static int read_access(void *field, const char *value, struct error *err)
 {
     static const char *const words[] = {"off", "capability", "sysctl"};
+    bool is_on = true;
+    if (read_switch(&is_on, value, err) == 0 && !is_on)
+        value = words[PERF_ACCESS_OFF];
     for (enum perf_access access = PERF_ACCESS_OFF; access <= PERF_ACCESS_SYSCTL; access++) {
         if (strcasecmp(value, words[access]) == 0) {
             *(enum perf_access *)field = access;

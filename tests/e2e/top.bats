@@ -68,6 +68,7 @@ top_shows() {
 @test "top shows all components of a heterogeneous job, or one" {
     id=$(as_user sbatch --parsable --profile-mpi=summary --wrap='srun sleep 100 : sleep 100' \
         --nodelist=n1 : --nodelist=n2)
+    eventually eval "as_user squeue --steps --format=%j | grep --quiet sleep"
     eventually top_shows "$id" "Step 0 sleep 2 nodes"
     top_shows "$id+1" "Step 0 sleep 1 node"
 }

@@ -47,6 +47,10 @@ START_TEST(numbers_and_switches_are_read_as_typed)
     ck_assert_uint_eq(config.default_percent, 25);
     ck_assert_uint_eq(config.min_seconds, 90);
     ck_assert(!config.enabled);
+    config = load("perf_access = Sysctl\nperf_access = no\nperf_access_level = 0\n");
+    ck_assert_str_eq(complaints, "");
+    ck_assert_int_eq(config.perf.access, PERF_ACCESS_OFF);
+    ck_assert_int_eq(config.perf.level, 0);
 }
 END_TEST
 
