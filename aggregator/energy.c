@@ -1,5 +1,5 @@
-/* Each part has its node's meter as it stood at the step's end, so the longest reading is the
- * node's energy, however the steps overlap. */
+/* Each part has its node's meter as it stood at the step's start and end. From the first start to
+ * the last end is the node's energy, however the steps overlap. */
 #include <math.h>
 
 #include "aggregator/meters.h"
@@ -17,12 +17,24 @@ struct energy {
     double job_j;
     double carbon_g;
     double node_seconds;
+    double step_seconds; /* that the readings should have covered */
     unsigned nodes;
     bool is_shared;
 };
 
-static void add_reading(struct energy *sum, const struct part_energy *reading)
+static struct part_energy since_start(struct part_energy reading)
 {
+    reading.elapsed_ns -= MIN(reading.before.elapsed_ns, reading.elapsed_ns);
+    reading.package_j -= reading.before.package_j;
+    reading.dram_j -= reading.before.dram_j;
+    reading.node_j -= reading.before.node_j;
+    return reading;
+}
+
+static void add_reading(struct energy *sum, const struct node_energy *entry)
+{
+    const struct part_energy *reading = &entry->energy;
+    sum->step_seconds += (double)(entry->end_unix_ns - entry->start_unix_ns) / NS_PER_SECOND;
     double parts_j = reading->package_j + (isnan(reading->dram_j) ? 0 : reading->dram_j);
     double total_j = isnan(reading->node_j) ? parts_j : reading->node_j;
     double job_j = total_j * reading->job_share;
@@ -39,7 +51,8 @@ static void add_reading(struct energy *sum, const struct part_energy *reading)
 
 static json_t *energy_summary(const struct energy *energy)
 {
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:b, s:o, s:o}", "package_j",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:b, s:o, s:o}", "coverage",
+                     measured(energy->node_seconds / energy->step_seconds), "package_j",
                      measured(energy->package_j), "dram_j", measured(energy->dram_j), "node_j",
                      measured(energy->node_j), "total_j", measured(energy->total_j), "average_w",
                      measured(energy->total_j / energy->node_seconds), "elapsed_s",
@@ -56,14 +69,15 @@ static bool has_joules(const struct part_energy *reading)
 
 static void say_why_not(json_t *missing, const struct part_energy *reading, GString *nodes)
 {
-    g_autofree char *why =
-        g_strdup_printf("%s on %s",
-                        reading->why[0]       ? reading->why
-                        : reading->elapsed_ns ? "the counters stand still"
-                                              : "the job ended before the meter's first reading",
-                        nodes->str);
+    g_autofree char *why = g_strdup_printf(
+        "%s on %s",
+        reading->why[0]       ? reading->why
+        : reading->elapsed_ns ? "the counters stand still"
+                              : "the steps fell between two of the meter's readings",
+        nodes->str);
     missing_add(missing, "energy", why,
-                reading->why[0] || reading->elapsed_ns ? "See `jobprof check`." : "It takes 5 s.");
+                reading->why[0] || reading->elapsed_ns ? "See `jobprof check`."
+                                                       : "It reads every 5 s.");
 }
 
 static int compare_readings(const void *first, const void *second)
@@ -78,16 +92,17 @@ void set_job_energy(json_t *summary, const struct job *job)
     g_autoptr(GList) readings =
         g_list_sort(g_hash_table_get_values(job->energies), compare_readings);
     g_autoptr(GString) unmeasured = g_string_new(NULL);
-    const struct part_energy *failure = NULL;
+    struct part_energy failure = {0};
     struct energy total = {0};
     struct energy node = {0};
     unsigned failures = 0;
     for (const GList *item = readings; item; item = item->next) {
-        const struct node_energy *entry = item->data;
+        struct node_energy entry[] = {*(struct node_energy *)item->data};
+        entry->energy = since_start(entry->energy);
         if (!item->prev || ((struct node_energy *)item->prev->data)->node != entry->node)
             node = (struct energy){0};
         if (!has_joules(&entry->energy)) {
-            failure = failure ? failure : &entry->energy;
+            failure = failures ? failure : entry->energy;
             if (failures++ <= NODES_NAMED)
                 g_string_append_printf(unmeasured, "%s%s", failures > 1 ? ", " : "",
                                        failures > NODES_NAMED ? "and more" : entry->node);
@@ -95,13 +110,13 @@ void set_job_energy(json_t *summary, const struct job *job)
         }
         total.nodes += !node.nodes;
         node.nodes = 1;
-        add_reading(&node, &entry->energy);
-        add_reading(&total, &entry->energy);
+        add_reading(&node, entry);
+        add_reading(&total, entry);
         if (g_hash_table_contains(nodes, entry->node))
             json_object_set_new(g_hash_table_lookup(nodes, entry->node), "energy",
                                 energy_summary(&node));
     }
     json_object_set_new(summary, "energy", total.nodes ? energy_summary(&total) : json_null());
-    if (failure)
-        say_why_not(json_object_get(summary, "missing"), failure, unmeasured);
+    if (failures)
+        say_why_not(json_object_get(summary, "missing"), &failure, unmeasured);
 }

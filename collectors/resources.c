@@ -67,6 +67,7 @@ static void set_memory(struct part_resources *resources, const struct task_facts
         resources->peak_memory_bytes = NOT_MEASURED;
     bool has_cgroup = cgroup_memory_bytes(cgroup, cgroup->memory) != NOT_MEASURED;
     resources->source = has_cgroup ? cgroup->version : watch->source;
+    resources->flags |= (uint32_t)(watch->flags & MEMORY_ESTIMATED);
     resources->job_peak_memory_bytes = watch->job_peak_memory_bytes;
     resources->memory_limit_bytes = tasks->memory_limit_bytes;
     resources->job_memory_limit_bytes = tasks->job_memory_limit_bytes;

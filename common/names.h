@@ -6,4 +6,7 @@
 /* The list has names or globs, in any letter case, with commas or spaces between them. */
 bool name_is_listed(const char *list, const char *name);
 
+/* The same, but letter case counts. */
+bool name_is_listed_exactly(const char *list, const char *name);
+
 #endif

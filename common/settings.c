@@ -34,7 +34,7 @@ static int read_optional_path(void *path, const char *value, struct error *err)
     return 0;
 }
 
-static int read_switch(void *field, const char *value, struct error *err)
+int settings_read_switch(void *field, const char *value, struct error *err)
 {
     static const char *const words[] = {"no", "yes", "off", "on", "false", "true", "0", "1"};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
@@ -96,7 +96,7 @@ static int read_access(void *field, const char *value, struct error *err)
 {
     static const char *const words[] = {"off", "capability", "sysctl"};
     bool is_on = true;
-    if (read_switch(&is_on, value, err) == 0 && !is_on)
+    if (settings_read_switch(&is_on, value, err) == 0 && !is_on)
         value = words[PERF_ACCESS_OFF];
     for (enum perf_access access = PERF_ACCESS_OFF; access <= PERF_ACCESS_SYSCTL; access++) {
         if (strcasecmp(value, words[access]) == 0) {
@@ -151,7 +151,7 @@ static const struct setting {
     size_t offset;
     const char *initially;
 } settings[] = {
-    {"enabled", read_switch, FIELD(enabled), "yes"},
+    {"enabled", settings_read_switch, FIELD(enabled), "yes"},
     {"default", read_modes, FIELD(default_modes), "none"},
     {"default_percent", read_percent, FIELD(default_percent), "100"},
     {"include_users", read_list, FIELD(users.include), ""},
@@ -165,14 +165,14 @@ static const struct setting {
     {"allowed_modes", read_allowed_modes, FIELD(allowed_modes), "all"},
     {"min_seconds", read_seconds, FIELD(min_seconds), "60"},
     {"report_dir", read_optional_path, FIELD(report_dir), ""},
-    {"keep_reports", read_switch, FIELD(keep_reports), "yes"},
-    {"record_arguments", read_switch, FIELD(record_arguments), "no"},
+    {"keep_reports", settings_read_switch, FIELD(keep_reports), "yes"},
+    {"record_arguments", settings_read_switch, FIELD(record_arguments), "no"},
     {"spool_dir", settings_read_path, FIELD(spool_dir), "/run/jobprof"},
     {"spool_max_mib", read_mebibytes, FIELD(spool_max_mib), "256"},
     {"server_url", read_url, FIELD(server_url), ""},
     {"outbox_dir", settings_read_path, FIELD(outbox_dir), "/var/spool/jobprof"},
     {"hook_timeout_seconds", read_hook_seconds, FIELD(hook_timeout_seconds), "10"},
-    {"hardware_counters", read_switch, FIELD(hardware_counters), "yes"},
+    {"hardware_counters", settings_read_switch, FIELD(hardware_counters), "yes"},
     {"carbon_g_per_kwh", read_grams, FIELD(carbon_g_per_kwh), "0"},
     {"system_root", read_optional_path, FIELD(system_root), ""},
     {"perf_access", read_access, FIELD(perf.access), "off"},
@@ -181,7 +181,7 @@ static const struct setting {
     {"perf_access_partitions", read_list, FIELD(perf.partitions), ""},
     {"perf_access_reservations", read_list, FIELD(perf.reservations), ""},
     {"perf_access_level", read_level, FIELD(perf.level), "-1"},
-    {"perf_access_shared", read_switch, FIELD(perf.shared), "no"},
+    {"perf_access_shared", settings_read_switch, FIELD(perf.shared), "no"},
 };
 
 #define SETTING_COUNT (sizeof settings / sizeof *settings)

@@ -12,4 +12,7 @@ int settings_apply(struct config *config, const char *key, const char *value, st
 /* The path has PATH_MAX bytes. */
 int settings_read_path(void *path, const char *value, struct error *err);
 
+/* Reads yes or no, or their like, into a bool. */
+int settings_read_switch(void *field, const char *value, struct error *err);
+
 #endif

@@ -18,6 +18,12 @@ struct part_energy {
     double carbon_g_per_kwh;
     char sources[64];          /* like "powercap, hwmon" */
     char why[METER_TEXT_SIZE]; /* if none of the three can be measured */
+    struct energy_mark {
+        uint64_t elapsed_ns;
+        double package_j;
+        double dram_j;
+        double node_j;
+    } before; /* the first four, as they stood at the step's start */
 };
 
 /* Stored in files: add at the end. */

@@ -122,7 +122,7 @@ enum {
     CPU_ESTIMATED = 1, /* processes were lost to their parents, and count up to the last look */
     IO_ESTIMATED = 2,
     OUT_OF_MEMORY = 4,
-    MEMORY_ESTIMATED = 8, /* a sum of peaks that need not have come at one time */
+    MEMORY_ESTIMATED = 8, /* it may count some pages twice, or peaks that came at different times */
 };
 
 /* What all of the step's processes took on this node. A 64-bit figure may be NOT_MEASURED. */

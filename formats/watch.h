@@ -23,6 +23,8 @@ enum {
     WATCH_SCRIPT = 1,
     WATCH_NO_HARDWARE = 2, /* these two concern only the basic events */
     WATCH_GIVES_WAY = 4,
+    WATCH_PERFMON =
+        8, /* the tasks have that capability, and /proc shows them only to their equals */
 };
 
 /* slurmstepd sends the watcher this, and once it has forked the tasks a struct watch_tasks and
@@ -60,6 +62,7 @@ struct watch {
     uint64_t peak_memory_bytes;
     uint64_t job_peak_memory_bytes; /* of all the job's steps at one time, or 0 */
     uint64_t mapped_file_bytes;     /* the most that the largest process had in its resident set */
+    uint64_t flags;                 /* as a part's resources have them */
     uint32_t source;                /* of the memory figures: an enum resource_source */
     uint32_t most_processes;
     uint32_t most_threads;

@@ -167,6 +167,9 @@ void add_energy(GString *page, const json_t *summary)
         g_string_append_printf(text, " and the memory %sJ",
                                with_prefix(number_at(energy, "dram_j")).text);
     g_string_append(text, has(energy, "node_j") ? "." : ". The rest of a node is not measured.");
+    if (has(energy, "coverage") && ABS(number_at(energy, "coverage") - 1) > 0.05)
+        g_string_append_printf(text, " The readings span %s of the steps' time.",
+                               share_label(json_object_get(energy, "coverage")).text);
     if (json_is_true(json_object_get(energy, "shared")))
         g_string_append(text, " That is all jobs' on those nodes.");
     if (json_is_true(json_object_get(energy, "shared")) && has(energy, "job_j"))

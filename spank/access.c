@@ -1,13 +1,10 @@
 #include "spank/access.h"
 
-#include <dirent.h>
-#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runner/root/paranoid.h"
@@ -18,29 +15,11 @@
 #include "spank/options.h"
 #include "spank/policy.h"
 
+#define WHOSE_SIZE (USER_NAME_SIZE + 24)
+
 static struct error message; /* for the user */
 static bool has_capability;
 static int sysctl_hold = -1;
-
-/* With perf_access on, the prolog makes a spool for every job. Under OverSubscribe, two may hold
- * the same cores. */
-static bool has_other_job(const char *job_spool)
-{
-    char folder[PATH_MAX];
-    const char *own = strrchr(job_spool, '/') + 1;
-    snprintf(folder, sizeof folder, "%.*s", (int)(own - job_spool), job_spool);
-    bool found = false;
-    DIR *listing = opendir(folder);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        const char *name = entry->d_name;
-        char path[PATH_MAX];
-        found |= !name[strspn(name, "0123456789")] && strcmp(name, own) != 0 &&
-                 spool_is_in_use(below(path, folder, name));
-    }
-    if (listing)
-        closedir(listing);
-    return found;
-}
 
 static int check_policy(spank_t spank, const struct config *config, const char *user,
                         struct error *err)
@@ -51,8 +30,10 @@ static int check_policy(spank_t spank, const struct config *config, const char *
         return fail(err, "this site does not offer it. Ask the admins to set perf_access");
     if (node_job_spool(spank, config, job_spool, err) < 0 ||
         spool_load_prolog(job_spool, &prolog) < 0)
-        return fail(err, "jobprof's prolog has not seen this job. Submit it again, and if that "
-                         "does not help, ask the admins to restart slurmd");
+        return fail(err,
+                    "jobprof's prolog has not seen this job on %s. Submit it again, and if that "
+                    "does not help, ask the admins to restart slurmd",
+                    node_name());
     if (!prolog.may_have_access && !policy_allows_access(config, &(struct job_owner){.user = user}))
         return fail(err,
                     "neither you nor this job's account, partition or reservation may have it. "
@@ -62,8 +43,11 @@ static int check_policy(spank_t spank, const struct config *config, const char *
     if (!prolog.is_exclusive && node_share(spank) < 1)
         return fail(err, "the job does not hold all of the CPUs of %s. Add --exclusive",
                     node_name());
-    if (has_other_job(job_spool))
-        return fail(err, "another job is running on %s. Add --exclusive", node_name());
+    if (count_other_jobs(job_spool) > 0)
+        return fail(err,
+                    "another job is running on %s. Use --exclusive, in a partition that does not "
+                    "oversubscribe",
+                    node_name());
     return 0;
 }
 
@@ -91,28 +75,46 @@ static int grant(const struct config *config, const char *whose, struct error *e
     return sysctl_hold < 0 ? fail(err, "%s. Ask the admins to run `jobprof check`", err->text) : 0;
 }
 
-bool access_begin(spank_t spank, const struct config *config)
+static void name_job(spank_t spank, char user[USER_NAME_SIZE], char whose[WHOSE_SIZE])
+{
+    job_user_name(spank, user);
+    snprintf(whose, WHOSE_SIZE, "job %u of %s", number_item(spank, S_JOB_ID), user);
+}
+
+void access_guard(spank_t spank, const struct config *config)
+{
+    char user[USER_NAME_SIZE];
+    char whose[WHOSE_SIZE];
+    if (config->perf.access != PERF_ACCESS_SYSCTL || config->perf.shared)
+        return;
+    name_job(spank, user, whose);
+    paranoid_restore(config, whose, tell_admin);
+}
+
+enum perf_access access_begin(spank_t spank, const struct config *config)
 {
     if (!options_on_node(job_environment(spank)).perf_access)
-        return false;
+        return PERF_ACCESS_OFF;
     struct error err;
     char user[USER_NAME_SIZE];
-    char whose[2 * USER_NAME_SIZE];
-    job_user_name(spank, user);
-    snprintf(whose, sizeof whose, "job %u of %s", number_item(spank, S_JOB_ID), user);
+    char whose[WHOSE_SIZE];
+    name_job(spank, user, whose);
     bool granted = check_policy(spank, config, user, &err) == 0 && grant(config, whose, &err) == 0;
+    /* What holds on all nodes is said by the first. */
+    bool names_node = !granted && node_name() && strstr(err.text, node_name());
     if (!granted) {
         fail(&message, "--perf-access is refused: %s. The job runs without it", err.text);
         fail(&err, "%s is refused perf access: %s", whose, err.text);
     } else if (has_capability) {
         fail(&err, "%s is granted CAP_PERFMON", whose);
     } else {
-        fail(&err, "%s is granted perf_event_paranoid = %d", whose, config->perf.level);
+        fail(&err, "%s is granted perf_event_paranoid = %d", whose,
+             paranoid_level(config->system_root));
     }
     tell_admin(err.text);
-    if (number_item(spank, S_JOB_NODEID) != 0 && config->perf.access == PERF_ACCESS_OFF)
+    if (number_item(spank, S_JOB_NODEID) != 0 && !names_node)
         message.text[0] = '\0';
-    return granted;
+    return granted ? config->perf.access : PERF_ACCESS_OFF;
 }
 
 void access_tell_user(void)
@@ -130,14 +132,8 @@ void access_keep_capabilities(void)
 
 void access_raise_capability(void)
 {
-    if (!has_capability)
-        return;
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-    sets[CAP_TO_INDEX(PERFMON)].permitted = CAP_TO_MASK(PERFMON);
-    sets[CAP_TO_INDEX(PERFMON)].inheritable = CAP_TO_MASK(PERFMON);
-    if (syscall(SYS_capset, &header, sets) != 0 ||
-        prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, PERFMON, 0, 0) != 0)
+    if (has_capability && (keep_only_perfmon() < 0 ||
+                           prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, PERFMON, 0, 0) != 0))
         tell_user("--perf-access has failed: the task cannot be given CAP_PERFMON");
 }
 
@@ -147,5 +143,5 @@ void access_end(const struct config *config)
         return;
     /* Under contain_spank, closing would let go only of a copy. */
     flock(sysctl_hold, LOCK_UN);
-    paranoid_restore(config, tell_admin);
+    paranoid_restore(config, NULL, tell_admin);
 }

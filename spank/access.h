@@ -6,8 +6,12 @@
 
 #include "common/config.h"
 
-/* Grants it or refuses, if the step asks, and logs which. Returns true if it has granted it. */
-bool access_begin(spank_t spank, const struct config *config);
+/* For any step: takes the sysctl from another job, as one that is suspended, before this one runs.
+ */
+void access_guard(spank_t spank, const struct config *config);
+
+/* Grants it or refuses, if the step asks, and logs which. Returns what it has granted. */
+enum perf_access access_begin(spank_t spank, const struct config *config);
 
 /* With the user's effective id. */
 void access_tell_user(void);

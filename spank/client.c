@@ -67,6 +67,10 @@ void client_submit(const struct config *config)
         unsetenv(UNASKED_VARIABLE);
     else if (!is_in_job)
         setenv(UNASKED_VARIABLE, "1", 1);
+    unsigned modes = MODE_SUMMARY;
+    if (options.events && modes_parse(options.modes, &modes, &err) == 0 && modes == MODE_NONE &&
+        !is_in_job)
+        tell_user("--profile-mpi-events does nothing with --profile-mpi=none");
     if (options.folder && !options.modes && config->default_modes == MODE_NONE)
         tell_user("--profile-mpi-dir does nothing without --profile-mpi=MODE");
 }

@@ -1,6 +1,7 @@
 #include "spank/node.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 
 #include "collectors/watcher/proc.h"
 #include "runner/root/spool.h"
+#include "runner/root/trusted.h"
 #include "spank/daemon.h"
 
 const char *node_name(void)
@@ -79,4 +81,22 @@ double node_share(spank_t spank)
     char *cores = NULL;
     spank_get_item(spank, S_JOB_ALLOC_CORES, &cores);
     return MIN((double)count_listed(cores) / (double)count_node_cores(), 1);
+}
+
+unsigned count_other_jobs(const char *job_spool)
+{
+    char folder[PATH_MAX];
+    const char *own = strrchr(job_spool, '/') + 1;
+    snprintf(folder, sizeof folder, "%.*s", (int)(own - job_spool), job_spool);
+    unsigned count = 0;
+    DIR *listing = opendir(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        const char *name = entry->d_name;
+        char path[PATH_MAX];
+        count += !name[strspn(name, "0123456789")] && strcmp(name, own) != 0 &&
+                 spool_is_in_use(below(path, folder, name));
+    }
+    if (listing)
+        closedir(listing);
+    return count;
 }

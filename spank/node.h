@@ -25,6 +25,9 @@ char **job_environment(void *spank);
 /* The uid, if it has no name. */
 void job_user_name(spank_t spank, char name[USER_NAME_SIZE]);
 
+/* Those that have a step here, and a spool. Under OverSubscribe they may hold the same cores. */
+unsigned count_other_jobs(const char *job_spool);
+
 /* The share of the node's cores that the job holds. */
 double node_share(spank_t spank);
 

@@ -6,6 +6,7 @@
 
 #include "common/modes.h"
 #include "common/pattern.h"
+#include "common/settings.h"
 #include "runner/prepare.h"
 #include "spank/policy.h"
 
@@ -51,7 +52,8 @@ static int take_flag(int option, const char *value, int remote)
     if (option == MODES && !remote)
         answer_if_help_wanted(value);
     /* Slurm gives us the inherited value first, and then what was typed. */
-    typed[option] = flags[option] || !inherited || strcmp(inherited, value) != 0;
+    typed[option] =
+        flags[option] || !inherited || (option != ACCESS && strcmp(inherited, value) != 0);
     free(flags[option]);
     flags[option] = strdup(value);
     return 0;
@@ -106,7 +108,9 @@ int options_settle(struct options *options, const struct config *config, struct 
 {
     const char *source = NULL;
     unsigned modes = 0;
-    export(ACCESS, settle(ACCESS, "--perf-access", &source));
+    const char *access = export(ACCESS, settle(ACCESS, "--perf-access", &source));
+    if (access && settings_read_switch(&options->perf_access, access, err) < 0)
+        return fail(err, "%s: %s", source, err->text);
     options->events = export(EVENTS, settle(EVENTS, "--profile-mpi-events", &source));
     if (options->events && event_list_check(options->events, err) < 0)
         return fail(err, "%s: %s", source, err->text);
@@ -131,7 +135,9 @@ static const char *on_node(char *const *environment, int option)
 struct options options_on_node(char *const *environment)
 {
     const char *access = on_node(environment, ACCESS);
-    return (struct options){on_node(environment, MODES), on_node(environment, FOLDER),
-                            on_node(environment, EVENTS),
-                            access && strcmp(access, "0") != 0 && strcasecmp(access, "no") != 0};
+    struct options options = {on_node(environment, MODES), on_node(environment, FOLDER),
+                              on_node(environment, EVENTS), false};
+    if (access)
+        settings_read_switch(&options.perf_access, access, &(struct error){""});
+    return options;
 }

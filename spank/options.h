@@ -15,7 +15,7 @@ struct options {
     const char *modes;
     const char *folder;
     const char *events;
-    bool perf_access; /* only on a node */
+    bool perf_access;
 };
 
 void options_register(spank_t spank);

@@ -27,7 +27,7 @@ static const struct config *read_config(int argc, char **argv, notify_function *
     config_load(&config, SYSCONFDIR "/jobprof.conf", argc, argv, notify);
     /* Whatever runs first on a node ends a grant whose step was killed before it could. */
     if (!is_client())
-        paranoid_restore(&config, tell_admin);
+        paranoid_restore(&config, NULL, tell_admin);
     return &config;
 }
 

@@ -28,9 +28,10 @@ unsigned policy_default_modes(const struct config *config, uint32_t job_id,
     return chosen ? config->default_modes : MODE_NONE;
 }
 
+/* Two users' names may differ only in case. */
 static bool is_on(const char *list, const char *name)
 {
-    return list && name && *name && name_is_listed(list, name);
+    return list && name && *name && name_is_listed_exactly(list, name);
 }
 
 bool policy_allows_access(const struct config *config, const struct job_owner *owner)

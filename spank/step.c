@@ -132,13 +132,14 @@ static int make_spool(spank_t spank, const struct config *config, struct error *
 void step_begin(spank_t spank, const struct config *config)
 {
     spank_get_item(spank, S_JOB_STEPID, &step.id);
+    access_guard(spank, config);
     if (step.id == SLURM_EXTERN_CONT || !config->enabled)
         return;
     struct error err;
     step_facts_read(spank, &step.request);
     step.tasks_left = step.request.tasks.count;
-    bool has_access = access_begin(spank, config);
     int result = read_options(spank, config, &err);
+    enum perf_access granted = access_begin(spank, config);
     if (result == 0 && step.request.step.modes == MODE_NONE)
         return;
     if (result < 0 || refuse_container(spank, &err) < 0 || make_spool(spank, config, &err) < 0) {
@@ -146,7 +147,7 @@ void step_begin(spank_t spank, const struct config *config)
         return;
     }
     step.profiled = true;
-    tasks_begin(spank, config, step.job_spool, &step.request, has_access);
+    tasks_begin(spank, config, step.job_spool, &step.request, granted);
 }
 
 void step_add_task(spank_t spank, const struct config *config)

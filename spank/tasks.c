@@ -33,6 +33,8 @@ static pid_t pids[MAX_WATCHED];
 static uint32_t forked;
 
 static struct usage usage;
+static struct energy_mark energy_before;
+static unsigned other_jobs;
 
 /* What the tasks note before they execute their command. */
 static struct notes {
@@ -61,14 +63,15 @@ static bool hear_watcher(void *bytes, size_t size, unsigned timeout_ms)
 }
 
 static void start_watcher(spank_t spank, const struct config *config, const char *job_spool,
-                          const struct request *request, bool has_tools)
+                          const struct request *request, enum perf_access granted)
 {
     static struct watch_order order = {.format = WATCH_FORMAT};
     order.job_id = request->tasks.job_id;
     order.modes = request->step.modes;
     order.flags = (request->step.flags & STEP_IS_SCRIPT ? WATCH_SCRIPT : 0) |
                   (config->hardware_counters ? 0 : WATCH_NO_HARDWARE) |
-                  (has_tools || uses_counters(request->step.command) ? WATCH_GIVES_WAY : 0);
+                  (granted == PERF_ACCESS_CAPABILITY ? WATCH_PERFMON : 0) |
+                  (granted || uses_counters(request->step.command) ? WATCH_GIVES_WAY : 0);
     SET_TEXT(order.step, request->step.step);
     SET_TEXT(order.system_root, config->system_root);
     SET_TEXT(order.events, options_on_node(job_environment(spank)).events);
@@ -98,12 +101,17 @@ static void copy_mount(const char *job_spool)
 }
 
 void tasks_begin(spank_t spank, const struct config *config, const char *job_spool,
-                 struct request *request, bool has_tools)
+                 struct request *request, enum perf_access granted)
 {
+    struct part_energy so_far;
+    energy_load(job_spool, &so_far);
+    energy_before =
+        (struct energy_mark){so_far.elapsed_ns, so_far.package_j, so_far.dram_j, so_far.node_j};
+    other_jobs = count_other_jobs(job_spool);
     copy_mount(job_spool);
     notes = mmap(NULL, sizeof *notes + request->tasks.count * sizeof(cpu_set_t),
                  PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    start_watcher(spank, config, job_spool, request, has_tools);
+    start_watcher(spank, config, job_spool, request, granted);
     usage = usage_begin(request);
 }
 
@@ -171,7 +179,11 @@ unsigned tasks_end(spank_t spank, const struct config *config, const char *job_s
     if (hear_watcher(&late_note, sizeof late_note, limit_ms / 2))
         hear_watcher(&late_note, sizeof late_note, limit_ms / 2);
     energy_load(job_spool, &request->energy);
-    request->energy.job_share = node_share(spank);
+    request->energy.before = energy_before;
+    /* Jobs that each hold all of the cores take turns on them. */
+    double share = node_share(spank);
+    request->energy.job_share =
+        share < 1 ? share : 1.0 / (1 + MAX(other_jobs, count_other_jobs(job_spool)));
     request->energy.carbon_g_per_kwh = config->carbon_g_per_kwh;
     return (unsigned)MIN((clock_ns(CLOCK_MONOTONIC) - start_ns) / NS_PER_MS, limit_ms);
 }

@@ -8,9 +8,9 @@
 #include "common/config.h"
 #include "formats/request.h"
 
-/* Starts the watcher. has_tools is true if the job's own tools have been given the counters. */
+/* Starts the watcher. granted is what the job's own tools have been given. */
 void tasks_begin(spank_t spank, const struct config *config, const char *job_spool,
-                 struct request *request, bool has_tools);
+                 struct request *request, enum perf_access granted);
 
 /* As root in each task, which may have been moved to the job's own mount namespace. */
 void tasks_show_spool(void);

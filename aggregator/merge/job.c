@@ -123,14 +123,21 @@ static void visit_energy(void *context, const struct part_energy *energy)
 {
     struct merge *merge = context;
     g_autofree char *key = g_strdup_printf("%u %s", merge->node.attempt, merge->node.node);
-    struct node_energy *longest = g_hash_table_lookup(merge->job->energies, key);
-    if (!longest) {
-        longest = g_new0(struct node_energy, 1);
-        g_hash_table_insert(merge->job->energies, g_steal_pointer(&key), longest);
+    const struct node_use *use = current_use(merge);
+    struct node_energy *sum = g_hash_table_lookup(merge->job->energies, key);
+    if (!sum) {
+        sum = g_new(struct node_energy, 1);
+        *sum = (struct node_energy){use->name, *energy, use->start_unix_ns, use->end_unix_ns};
+        g_hash_table_insert(merge->job->energies, g_steal_pointer(&key), sum);
     }
-    if (energy->elapsed_ns >= longest->energy.elapsed_ns &&
-        (energy->why[0] || !longest->energy.why[0]))
-        *longest = (struct node_energy){current_use(merge)->name, *energy};
+    struct part_energy known = sum->energy;
+    if (energy->elapsed_ns >= known.elapsed_ns && (energy->why[0] || !known.why[0]))
+        sum->energy = *energy;
+    sum->energy.before =
+        energy->before.elapsed_ns < known.before.elapsed_ns ? energy->before : known.before;
+    sum->energy.job_share = MIN(energy->job_share, known.job_share);
+    sum->start_unix_ns = MIN(sum->start_unix_ns, use->start_unix_ns);
+    sum->end_unix_ns = MAX(sum->end_unix_ns, use->end_unix_ns);
 }
 
 static void visit_port(void *context, const struct part_port *port)

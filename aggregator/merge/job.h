@@ -26,7 +26,10 @@ struct node_gpu {
 
 struct node_energy {
     const char *node;
-    struct part_energy energy;
+    struct part_energy
+        energy;             /* the last reading, with the earliest `before` and the least share */
+    uint64_t start_unix_ns; /* of the steps */
+    uint64_t end_unix_ns;
 };
 
 /* One step, over its nodes. */
@@ -129,7 +132,7 @@ struct job {
     GPtrArray *parts;      /* the paths of the files that were merged */
     GPtrArray *problems;   /* why each of the others was not */
     GHashTable *allocated; /* the CPUs on each of the job's nodes, or 0, by name */
-    GHashTable *energies;  /* struct node_energy: the longest reading of each attempt and node */
+    GHashTable *energies;  /* struct node_energy: one for each attempt and node */
     GStringChunk *texts;
     uint64_t launches;      /* of steps, as the scripts have counted them */
     unsigned node_parts;    /* how many parts those files held */

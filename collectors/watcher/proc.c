@@ -1,6 +1,7 @@
 #include "collectors/watcher/proc.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -91,8 +92,9 @@ bool proc_read_io(const char *folder, struct totals *totals)
 uint64_t proc_memory_share(pid_t pid)
 {
     char text[2048];
+    errno = 0;
     if (!kernel_file_read(text, sizeof text, "/proc/%d/smaps_rollup", pid))
-        return 0;
+        return errno == EACCES ? NOT_MEASURED : 0;
     /* Linux tells the files' part from 5.3 on. */
     uint64_t files_kib = kernel_number(text, "Pss_File:");
     return (kernel_number(text, "Pss:") - (files_kib == NOT_MEASURED ? 0 : files_kib)) * 1024;

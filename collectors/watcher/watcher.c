@@ -76,8 +76,11 @@ static void measure_without_cgroup(struct watcher *watcher, uint64_t resident_by
     watcher->resident_when_measured = resident_bytes;
     watcher->watch.memory_bytes = 0;
     for (size_t i = 0; i < watcher->family.count; i++) {
-        if (is_alive(&watcher->family.members[i]))
-            watcher->watch.memory_bytes += proc_memory_share(watcher->family.members[i].seen.pid);
+        const struct member *member = &watcher->family.members[i];
+        uint64_t share = is_alive(member) ? proc_memory_share(member->seen.pid) : 0;
+        watcher->watch.flags |= share == NOT_MEASURED ? MEMORY_ESTIMATED : 0;
+        watcher->watch.memory_bytes +=
+            share == NOT_MEASURED ? member->status.resident_bytes : share;
     }
 }
 

@@ -1,9 +1,12 @@
 #include "runner/root/paranoid.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "collectors/watcher/proc.h"
@@ -12,8 +15,17 @@
 #define SYSCTL "proc/sys/kernel/perf_event_paranoid"
 
 #define FOLDER "perf-access"
-#define EARLIER "earlier" /* the value, and who lowered it last */
+#define EARLIER "earlier" /* that value, ours, and who lowered it last */
 #define HOLDERS "holders"
+
+int keep_only_perfmon(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    uint32_t mask = CAP_TO_MASK(PERFMON);
+    sets[CAP_TO_INDEX(PERFMON)] = (struct __user_cap_data_struct){mask, mask, mask};
+    return (int)syscall(SYS_capset, &header, sets);
+}
 
 int paranoid_level(const char *system_root)
 {
@@ -43,22 +55,34 @@ static int lock(const char *path, int flags, int operation)
     return -1;
 }
 
+struct record {
+    int earlier;
+    int ours;
+    char whose[160];
+};
+
+static bool read_record(const char *folder, struct record *record)
+{
+    char text[256];
+    kernel_file_read(text, sizeof text, "%s/" EARLIER, folder);
+    return sscanf(text, "%d %d %159[^\n]", &record->earlier, &record->ours, record->whose) == 3;
+}
+
 /* The earlier value is on record before it is changed. */
 static int lower_in_turn(const struct config *config, const char *folder, const char *whose,
                          struct error *err)
 {
     char text[256];
+    struct record record;
     int level = paranoid_level(config->system_root);
-    int earlier = kernel_file_read(text, sizeof text, "%s/" EARLIER, folder)
-                      ? (int)strtol(text, NULL, 10)
-                      : level;
     if (level == INT_MIN)
         return fail(err, "this kernel has no perf_event_paranoid");
-    snprintf(text, sizeof text, "%d %s", earlier, whose);
+    int earlier = read_record(folder, &record) && record.ours == level ? record.earlier : level;
+    int ours = level < config->perf.level ? level : config->perf.level;
+    snprintf(text, sizeof text, "%d %d %s", earlier, ours, whose);
     if (trusted_write(folder, EARLIER, (struct iovec[]){{text, strlen(text)}, {0}}, 0, err) < 0)
         return -1;
-    return level <= config->perf.level ? 0
-                                       : set_level(config->system_root, config->perf.level, err);
+    return ours == level ? 0 : set_level(config->system_root, ours, err);
 }
 
 int paranoid_lower(const struct config *config, const char *whose, struct error *err)
@@ -80,37 +104,39 @@ int paranoid_lower(const struct config *config, const char *whose, struct error 
     return hold;
 }
 
-static void restore_in_turn(const struct config *config, const char *folder,
-                            notify_function *notify)
+static void put_back(const struct config *config, const char *folder, const struct record *record,
+                     notify_function *notify)
 {
     struct error err;
-    char text[256];
     char path[PATH_MAX];
-    char *whose = NULL;
-    if (!kernel_file_read(text, sizeof text, "%s/" EARLIER, folder))
-        return;
-    int earlier = (int)strtol(text, &whose, 10);
-    if (set_level(config->system_root, earlier, &err) == 0) {
+    int level = paranoid_level(config->system_root);
+    /* An admin may have set it meanwhile. */
+    if (level != record->ours)
+        fail(&err, "perf_event_paranoid is left at %d, after %s", level, record->whose);
+    else if (set_level(config->system_root, record->earlier, &err) == 0)
+        fail(&err, "perf_event_paranoid is back at %d, after %s", record->earlier, record->whose);
+    if (level != record->ours || paranoid_level(config->system_root) == record->earlier)
         unlink(below(path, folder, EARLIER));
-        fail(&err, "perf_event_paranoid is back at %d, after%s", earlier, whose);
-    }
     notify(err.text);
 }
 
-void paranoid_restore(const struct config *config, notify_function *notify)
+void paranoid_restore(const struct config *config, const char *newcomer, notify_function *notify)
 {
     struct error err;
+    struct record record;
     char folder[PATH_MAX];
     char path[PATH_MAX];
     below(folder, config->spool_dir, FOLDER);
     if (access(below(path, folder, EARLIER), F_OK) != 0 || trusted_check(folder, &err) < 0)
         return;
     int turn = lock(folder, O_DIRECTORY, LOCK_EX);
-    int alone = turn < 0 ? -1 : lock(below(path, folder, HOLDERS), O_CREAT, LOCK_EX | LOCK_NB);
-    if (alone >= 0) {
-        restore_in_turn(config, folder, notify);
+    if (turn < 0)
+        return;
+    int alone = lock(below(path, folder, HOLDERS), O_CREAT, LOCK_EX | LOCK_NB);
+    if (read_record(folder, &record) &&
+        (alone >= 0 || (newcomer && strcmp(newcomer, record.whose) != 0)))
+        put_back(config, folder, &record, notify);
+    if (alone >= 0)
         close(alone);
-    }
-    if (turn >= 0)
-        close(turn);
+    close(turn);
 }

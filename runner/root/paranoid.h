@@ -12,6 +12,9 @@
 /* Debian's and Ubuntu's kernels add the levels above this, at which only CAP_SYS_ADMIN counts. */
 #define HIGHEST_LEVEL_FOR_PERFMON 2
 
+/* For a process that has given up root under PR_SET_KEEPCAPS. */
+int keep_only_perfmon(void);
+
 /* INT_MIN if it cannot be read. */
 int paranoid_level(const char *system_root);
 
@@ -19,7 +22,8 @@ int paranoid_level(const char *system_root);
  * low until it is let go or its holder dies. */
 int paranoid_lower(const struct config *config, const char *whose, struct error *err);
 
-/* Puts the earlier value back if it is owed and nobody holds it, and tells notify. */
-void paranoid_restore(const struct config *config, notify_function *notify);
+/* Puts the earlier value back if nobody holds it, or if the newcomer is not NULL and is not whose
+ * it is. It tells notify. */
+void paranoid_restore(const struct config *config, const char *newcomer, notify_function *notify);
 
 #endif

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #include "formats/clock.h"
 #include "runner/root/energy.h"
 #include "runner/root/helper.h"
+#include "runner/root/paranoid.h"
 #include "runner/spool_names.h"
 
 /* The user could stop the resolver that we wait for. */
@@ -62,6 +64,26 @@ static void answer(const struct counting *counting)
     send(STDIN_FILENO, &note, sizeof note, MSG_DONTWAIT);
 }
 
+/* Once the hook has stopped waiting, the tasks have begun uncounted, or their pids are another's.
+ */
+static struct counting *open_counters(void)
+{
+    struct counting *counting = NULL;
+    if (clock_ns(CLOCK_MONOTONIC) < tasks.held_until_ns)
+        counting = counting_open(plan.events, plan.count, pids, tasks.count, &plan.types);
+    if (clock_ns(CLOCK_MONOTONIC) < tasks.held_until_ns)
+        return counting;
+    if (counting)
+        counting_close(counting);
+    for (size_t i = 0; i < plan.count; i++) {
+        plan.events[i].code_count = 0;
+        event_label_explain(&plan.events[i].label,
+                            "the counters were not ready when the tasks had to start",
+                            "Ask the admins whether the node or jobprof's install is slow.");
+    }
+    return counting_open(plan.events, plan.count, pids, 0, &plan.types);
+}
+
 static int work_as_root(struct meters *meters)
 {
     char resolver[PATH_MAX];
@@ -76,9 +98,7 @@ static int work_as_root(struct meters *meters)
         return -1;
     allow_descriptors();
     meters->event_count = plan.count;
-    /* Once the hook has stopped waiting, the tasks may be gone and their pids another's. */
-    if (clock_ns(CLOCK_MONOTONIC) < tasks.held_until_ns)
-        meters->counting = counting_open(plan.events, plan.count, pids, tasks.count, &plan.types);
+    meters->counting = open_counters();
     answer(meters->counting);
     return 0;
 }
@@ -96,7 +116,10 @@ int main(int argc, char **argv)
     helper_leave_cgroup();
     job_spool = argv[1];
     static struct meters meters;
-    if (work_as_root(&meters) < 0 || become_user() < 0)
+    if (work_as_root(&meters) < 0)
+        return EXIT_FAILURE;
+    bool keeps_perfmon = (order.flags & WATCH_PERFMON) && prctl(PR_SET_KEEPCAPS, 1) == 0;
+    if (become_user() < 0 || (keeps_perfmon && keep_only_perfmon() < 0))
         return EXIT_FAILURE;
 
     char step_spool[2 * PATH_MAX];

@@ -7,6 +7,7 @@
 #include "collectors/counters/counting.h"
 #include "runner/root/paranoid.h"
 #include "spank/check/check.h"
+#include "spank/check/read/slurm_conf.h"
 
 void check_counters(struct findings *found)
 {
@@ -28,6 +29,13 @@ void check_counters(struct findings *found)
                event.label.why);
 }
 
+/* Each of the options implies that of associations. */
+static bool enforces_accounts(const struct findings *found)
+{
+    const char *options = slurm_setting(found->slurm_settings, "AccountingStorageEnforce", "none");
+    return !g_str_equal(options, "0") && g_ascii_strcasecmp(options, "none") != 0;
+}
+
 void check_perf_access(struct findings *found)
 {
     const struct perf_policy *perf = &found->config.perf;
@@ -45,6 +53,9 @@ void check_perf_access(struct findings *found)
     else if (!perf->users && !perf->accounts && !perf->partitions && !perf->reservations)
         result(WARNING, "Set perf_access_users or one of its like.",
                "It is on, but nobody may have it.");
+    else if (perf->accounts && found->slurm_settings && !enforces_accounts(found))
+        result(WARNING, "Set AccountingStorageEnforce=associations, or list users.",
+               "Any user can have it by naming one of perf_access_accounts.");
     else
         result(OK, NULL, "Jobs may be granted %s; perf_event_paranoid is %d now.",
                perf->access == PERF_ACCESS_SYSCTL ? "a lower sysctl" : "CAP_PERFMON", level);

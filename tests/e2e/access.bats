@@ -87,6 +87,7 @@ END
 
 @test "with jobs that overlap, the sysctl comes back when the last is killed" {
     use_sysctl
+    configure perf_access_shared=yes
     first=$(as_user sbatch --parsable --exclusive --perf-access --wrap='touch 1; sleep 100')
     second=$(as_user sbatch --parsable --exclusive --perf-access --wrap='touch 2; sleep 100')
     eventually ls 1 2
@@ -100,10 +101,11 @@ END
 
 @test "the sysctl comes back after slurmstepd is killed, also if jobprof has been disabled" {
     use_sysctl
-    id=$(as_user sbatch --parsable --exclusive --perf-access --wrap='echo $PPID $$ >pids; exec sleep 100')
-    eventually test -s pids
+    id=$(as_user sbatch --parsable --exclusive --perf-access \
+        --wrap='echo $PPID $$ >started; exec sleep 100')
+    eventually test -s started
     configure enabled=no
-    read -ra pids <pids
+    read -ra pids <started
     level_is -1
     kill -KILL "${pids[@]}"
     as_user scancel "$id"
@@ -115,6 +117,41 @@ END
     use_sysctl
     echo -1 >"$sysctl"
     install -d --mode=700 "$JOBPROF_CLUSTER/jobprof-spool/perf-access"
-    printf '3 job 1 of somebody' >"$JOBPROF_CLUSTER/jobprof-spool/perf-access/earlier"
+    printf '3 -1 job 1 of somebody' >"$JOBPROF_CLUSTER/jobprof-spool/perf-access/earlier"
     equal "$(as_user srun cat "$sysctl")" 3
+}
+
+@test "a job that starts beside a suspended one does not get its sysctl" {
+    use_sysctl
+    id=$(as_user sbatch --parsable --nodelist=n1 --exclusive --perf-access --wrap='touch on; sleep 100')
+    eventually test -e on
+    as_admin scontrol suspend "$id"
+    equal "$(as_user srun --nodelist=n1 cat "$sysctl")" 3
+}
+
+@test "a value that an admin has set during a grant stays" {
+    use_sysctl
+    chmod 666 "$sysctl"
+    as_user srun --exclusive --perf-access sh -c 'echo 4 >"$0"' "$sysctl"
+    level_is 4
+}
+
+@test "a step can opt out of its job's grant, and a user's name must match in case" {
+    use_sysctl
+    run -0 as_user salloc --quiet --exclusive --perf-access \
+        sh -c 'srun -n1 cat "$0"; SLURM_PERF_ACCESS=Off srun -n1 cat "$0"' "$sysctl"
+    equal "${lines[*]}" "-1 3"
+    run -1 as_user env SLURM_PERF_ACCESS=maybe srun true
+    contains "$output" 'SLURM_PERF_ACCESS: "maybe" is neither yes nor no'
+    configure "perf_access_users=$(as_user id -un | tr '[:lower:]' '[:upper:]')"
+    contains "$(as_user srun --exclusive --perf-access true 2>&1)" "is refused"
+}
+
+@test "tasks that have the capability still have their memory measured" {
+    needs_capability
+    configure perf_access=capability 'perf_access_users=*'
+    as_user srun --exclusive -N1 -n3 --perf-access --profile-mpi=summary \
+        "$JOBPROF_PROGRAMS/mpich/takes" private 50 sleep 2500
+    between .totals.peak_memory_bytes $((150 << 20)) $((160 << 20))
+    equal "$(summary .totals.memory_estimated)" false
 }

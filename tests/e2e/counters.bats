@@ -125,3 +125,17 @@ END
     equal "$(summary '.runs[0].counters["sched:sched_process_fork"].value')" 3
     between '.runs[0].counters.faults.value' $((4 * PAGES_PER_MIB)) $((12 * PAGES_PER_MIB))
 }
+
+@test "events that were not ready in time are null, with that reason" {
+    use_copy_of_install
+    resolver=${copy:?}/libexec/jobprof/jobprof-events
+    mv "$resolver" "$resolver.real"
+    printf '#!/bin/sh\nuntil [ -e %s/begun ]; do sleep 0.1; done\nexec %s.real "$@"\n' "$PWD" "$resolver" >"$resolver"
+    chmod 755 "$resolver"
+    configure hook_timeout_seconds=3
+    # shellcheck disable=SC2016 # for the job to expand
+    as_user srun --profile-mpi-events=cs sh -c 'touch begun; until [ -e "$JOBPROF_SPOOL_1/watch" ]; do sleep 0.1; done'
+    wait_for_jobs
+    contains "$(report_text)" "the counters were not ready when the tasks had to start"
+    equal "$(summary '.runs[0].counters | [has("cs"), .cs]')" "[true,null]"
+}

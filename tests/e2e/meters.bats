@@ -49,10 +49,10 @@ meter_has_read() {
     needs_root
     use_system_tree
     run as_user srun --profile-mpi=summary sh -c 'cat "$JOBPROF_SPOOL_1/../../energy"
-        for pid in $(pgrep --full "^[^ ]*jobprof-watcher"); do ls /proc/$pid/fd; done'
+        for pid in $(pgrep --full "^[^ ]*jobprof-watcher ${JOBPROF_SPOOL_1%/user/*}\$"); do ls /proc/$pid/fd; done'
     equal "$(grep --count 'Permission denied' <<<"$output")" 3
     equal "$(summary .energy)" null
-    contains "$(report_text)" "energy (the job ended before the meter's first reading on n"
+    contains "$(report_text)" "energy (the steps fell between two of the meter's readings on n"
 }
 
 @test "the ports' bytes are the whole node's" {

@@ -25,9 +25,9 @@ level_is() {
 
 @test "the sysctl is back at 3 when slurmd starts after it and slurmstepd were killed" {
     write_plugstack_conf "perf_access=sysctl perf_access_users=$JOB_USER"
-    as_user sbatch --no-requeue --exclusive --perf-access --wrap='echo $PPID $$ >pids; exec sleep 999'
-    eventually test -s pids
-    read -ra pids <pids
+    as_user sbatch --no-requeue --exclusive --perf-access --wrap='echo $PPID $$ >started; exec sleep 999'
+    eventually test -s started
+    read -ra pids <started
     slurmd=$(pgrep --exact slurmd)
     kill -KILL "$slurmd" "${pids[@]}"
     eventually test ! -e "/proc/$slurmd" -a ! -e "/proc/${pids[0]}"

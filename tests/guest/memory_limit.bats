@@ -7,6 +7,11 @@ load guest
 LIMIT=--mem=200
 FULL_MIB=190
 
+# The guest's CPU has no counters, which the mode "hardware" says on stderr.
+only_survived() {
+    equal "$(grep --invert-match '^jobprof: cannot count ' <<<"$1")" survived
+}
+
 has_mode() {
     equal "$(summary ".runs | map(.complete and any(.modes[]; . == \"$1\"))")" "[true]"
 }
@@ -22,7 +27,7 @@ has_mode() {
     for mode in ${MODES//,/ } "$MODES"; do
         echo "mode $mode"
         enter_new_folder
-        equal "$(as_user srun "$LIMIT" --profile-mpi="$mode" fill "$FULL_MIB" 3 2>&1)" survived
+        only_survived "$(as_user srun "$LIMIT" --profile-mpi="$mode" fill "$FULL_MIB" 3 2>&1)"
         has_mode "${mode##*,}"
     done
 }
@@ -34,7 +39,7 @@ has_mode() {
         enter_new_folder
         run -0 as_user srun "$LIMIT" -n2 --mpi=pmix --profile-mpi="$mode" \
             fill_mpi $((FULL_MIB / 2)) 20000
-        equal "$output" survived
+        only_survived "$output"
         has_mode "$mode"
         equal "$(calls_of MPI_Allreduce)" 40000
     done
@@ -61,7 +66,7 @@ many_steps() {
         for step in {1..4}; do srun --mpi=pmix job_ring 2000; done
         for step in {1..25}; do srun true; done
         srun -n1 fill $FULL_MIB 2" &>out || echo "status $?" >>out
-    equal "$(<out)" survived
+    only_survived "$(<out)"
     wait_for_jobs
 }
 

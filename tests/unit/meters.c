@@ -98,8 +98,8 @@ END_TEST
 
 START_TEST(steps_that_overlap_count_a_nodes_energy_once)
 {
-    struct part_energy early[] = {{{0}, SECONDS(5), 500, 50, NAN, 0.25, 400, "", ""}};
-    struct part_energy late[] = {{{0}, SECONDS(3600), 3.0e6, 0.6e6, NAN, 0.25, 400, "", ""}};
+    struct part_energy early[] = {{{0}, SECONDS(5), 500, 50, NAN, 0.25, 400, "", "", {0}}};
+    struct part_energy late[] = {{{0}, SECONDS(3600), 3.0e6, 0.6e6, NAN, 0.25, 400, "", "", {0}}};
     struct part_energy none[] = {{.why = "no RAPL"}};
     WRITE(sample_step("0", 0, 2), PART_ENERGY, late);
     WRITE(sample_step("0", 1, 2), PART_ENERGY, none);
@@ -111,6 +111,19 @@ START_TEST(steps_that_overlap_count_a_nodes_energy_once)
     assert_number(summary, "per_node/0/energy/average_w", 1000);
     ck_assert(json_is_null(at(summary, "energy/node_j")));
     assert_text(summary, "missing/0/why", "no RAPL on n1");
+}
+END_TEST
+
+START_TEST(a_steps_own_report_leaves_out_the_energy_before_it)
+{
+    struct part_energy energy[] = {
+        {{0}, SECONDS(65), 6500, NAN, NAN, 1, 0, "", "", {SECONDS(60), 5900, NAN, NAN}}};
+    WRITE(sample_step("1", 0, 1), PART_ENERGY, energy);
+    g_autoptr(json_t) summary = merged_summary();
+    assert_number(summary, "energy/total_j", 600);
+    assert_number(summary, "energy/average_w", 120);
+    g_autofree char *text = text_report(summary);
+    assert_contains(text, " 50% of the steps'");
 }
 END_TEST
 
@@ -135,5 +148,6 @@ void add_meter_tests(TCase *tests)
     tcase_add_test(tests, a_hybrid_cpu_has_counts_for_each_type_of_core);
     tcase_add_test(tests, flops_are_the_weighted_terms_and_lack_none_of_them);
     tcase_add_test(tests, steps_that_overlap_count_a_nodes_energy_once);
+    tcase_add_test(tests, a_steps_own_report_leaves_out_the_energy_before_it);
     tcase_add_test(tests, steps_that_overlap_count_a_ports_bytes_once);
 }
