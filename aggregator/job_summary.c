@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "aggregator/efficiency.h"
+#include "aggregator/findings/findings.h"
 #include "aggregator/fit.h"
 #include "aggregator/meters.h"
 #include "aggregator/missing.h"
@@ -34,10 +35,12 @@ static void set_runs(json_t *summary, const struct job *job, json_t *cut)
     const size_t reserve_bytes = 4096;
     size_t bytes = stored_bytes(summary) + reserve_bytes;
     g_autoptr(GPtrArray) costliest = runs_by_cost(job);
+    double hours_left = number_at(json_object_get(summary, "totals"), "allocated_cpu_hours");
     g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < costliest->len && i < MAX_RUNS_IN_SUMMARY; i++) {
         g_autoptr(json_t) run = run_summary(costliest->pdata[i]);
         g_autoptr(json_t) cut_of_run = json_array();
+        set_findings(run, job, costliest->pdata[i], i == 0 ? summary : NULL, &hours_left);
         fit_run(run, cut_of_run);
         bytes += stored_bytes(run) + stored_bytes(cut_of_run) + strlen(",\n  ");
         if (i > 0 && bytes >= SUMMARY_MAX_BYTES)

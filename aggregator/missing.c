@@ -158,10 +158,8 @@ static void add_efficiencies(json_t *missing, const struct run *run,
                     "the CPU time of processes that were killed or left no data is not known",
                     "The table of nodes has that of its steps, as far as they are known.");
     if (run_is_folded(run))
-        missing_add(
-            missing, "parallel efficiency", "each process was an MPI world of one rank",
-            "If they were meant to work together, check srun's --mpi option: pmix for Open MPI, "
-            "pmi2 for MPICH.");
+        missing_add(missing, "parallel efficiency", "each process was an MPI world of one rank",
+                    "If they were meant to work together, check srun's --mpi option.");
     else if (run->key && isnan(efficiency->parallel))
         missing_add(missing, "parallel efficiency", "it needs all the calls of all ranks",
                     "See what else was not measured.");

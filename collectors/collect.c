@@ -1,8 +1,8 @@
 #include "collectors/collect.h"
 
 static collector *const collectors[] = {
-    collect_allocation, collect_arguments, collect_gaps,  collect_libraries,
-    collect_meters,     collect_programs,  collect_ranks, collect_resources,
+    collect_allocation, collect_arguments, collect_gaps,      collect_libraries, collect_meters,
+    collect_programs,   collect_ranks,     collect_resources, collect_site,
 };
 
 int collect_part(FILE *stream, const void *data, struct error *err)

@@ -27,6 +27,7 @@ collector collect_meters;
 collector collect_programs;
 collector collect_ranks;
 collector collect_resources;
+collector collect_site;
 
 /* A task that was killed has not waited for its children. */
 bool step_has_orphans(const struct request *request, const struct watch *watch);

@@ -6,6 +6,7 @@
 
 #include "collectors/collect.h"
 #include "collectors/watcher/cgroup.h"
+#include "collectors/watcher/proc.h"
 #include "common/app.h"
 #include "common/text.h"
 #include "formats/record.h"
@@ -115,6 +116,8 @@ void collect_resources(const struct collection *collection, struct part_writer *
     struct part_resources resources = {
         .processes = MAX(watch->most_processes, request->tasks.count),
         .threads = MAX(watch->most_threads, request->tasks.count),
+        .tasks = request->tasks.count,
+        .threads_per_core = threads_per_core(),
     };
     set_totals(&resources, request, watch, &cgroup);
     set_memory(&resources, &request->tasks, watch, &cgroup);

@@ -52,6 +52,8 @@ struct config {
     struct perf_policy perf;
     char system_root[PATH_MAX]; /* what comes before /sys; empty on a real node */
     bool record_arguments;
+    char *disabled_findings;   /* a list; may be NULL */
+    char help_url[PATH_MAX];   /* may be empty */
     char report_dir[PATH_MAX]; /* empty for the job's directory */
     char spool_dir[PATH_MAX];
     char outbox_dir[PATH_MAX];

@@ -12,6 +12,7 @@
 /* Slurm drains a node whose hook takes some 90 s. */
 #define MAX_HOOK_SECONDS 60
 
+#define MAX_URL_BYTES 500
 #define MAX_GRAMS_PER_KWH 5000
 #define MAX_SPOOL_MIB (1024UL * 1024)
 
@@ -112,8 +113,12 @@ static int read_url(void *field, const char *value, struct error *err)
     size_t scheme = strncasecmp(value, "https://", 8) == 0  ? 8
                     : strncasecmp(value, "http://", 7) == 0 ? 7
                                                             : 0;
-    if (*value && (!scheme || !value[scheme] || strpbrk(value, " \t") || strlen(value) >= PATH_MAX))
-        return fail(err, "\"%.200s\" is not a URL that starts with https:// or http://", value);
+    if (*value &&
+        (!scheme || !value[scheme] || strpbrk(value, " \t") || strlen(value) > MAX_URL_BYTES))
+        return fail(
+            err,
+            "\"%.200s\" is not a URL of at most 500 bytes that starts with https:// or http://",
+            value);
     snprintf(field, PATH_MAX, "%s", value);
     return 0;
 }
@@ -167,6 +172,8 @@ static const struct setting {
     {"report_dir", read_optional_path, FIELD(report_dir), ""},
     {"keep_reports", settings_read_switch, FIELD(keep_reports), "yes"},
     {"record_arguments", settings_read_switch, FIELD(record_arguments), "no"},
+    {"disabled_findings", read_list, FIELD(disabled_findings), ""},
+    {"help_url", read_url, FIELD(help_url), ""},
     {"spool_dir", settings_read_path, FIELD(spool_dir), "/run/jobprof"},
     {"spool_max_mib", read_mebibytes, FIELD(spool_max_mib), "256"},
     {"server_url", read_url, FIELD(server_url), ""},

@@ -43,6 +43,7 @@ enum part_section {
     PART_ENERGY,
     PART_PORT,
     PART_GPU,
+    PART_SITE,
 };
 
 struct part_begin {
@@ -90,7 +91,8 @@ struct part_step {
 
 enum {
     JOB_HAS_SCRIPT = 1,
-    JOB_MEMORY_PER_CPU = 2
+    JOB_MEMORY_PER_CPU = 2,
+    JOB_CHOSE_MEMORY = 4 /* it is no default */
 };
 
 /* What Slurm's controller said once an attempt had ended. What it did not say is empty or 0. */
@@ -144,6 +146,8 @@ struct part_resources {
     char bound_cpus[424]; /* like "0-3,8" */
     char app[PROGRAM_NAME_SIZE];
     uint64_t launches; /* of other steps, by a script */
+    uint32_t tasks;
+    uint32_t threads_per_core;
 };
 
 /* One event in all of the step's processes on this node. The times are those on a CPU. */
@@ -167,6 +171,15 @@ struct part_allocation {
     char step_nodes[NODE_LIST_SIZE];
     char job_nodes[NODE_LIST_SIZE];
     char job_cpus[1024]; /* on each of those, like "4(x2),8" */
+};
+
+#define SITE_TEXT_SIZE 512
+
+/* The settings of these names. */
+struct part_site {
+    struct section section;
+    char disabled_findings[SITE_TEXT_SIZE];
+    char help_url[SITE_TEXT_SIZE];
 };
 
 /* A library that a process of the step loaded. */

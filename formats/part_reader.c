@@ -175,6 +175,17 @@ static const char *take_gpu(struct reader *reader, const struct section *section
     return NULL;
 }
 
+static const char *take_site(struct reader *reader, const struct section *section)
+{
+    struct part_site site;
+    section_copy(&site, sizeof site, section);
+    TERMINATE(site.disabled_findings);
+    TERMINATE(site.help_url);
+    if (reader->visitor->site)
+        reader->visitor->site(reader->context, &site);
+    return NULL;
+}
+
 static const char *take_gap(struct reader *reader, const struct section *section)
 {
     struct part_gap gap;
@@ -256,6 +267,8 @@ static const char *take_section(struct reader *reader, const struct section *sec
         return take_port(reader, section);
     case PART_GPU:
         return take_gpu(reader, section);
+    case PART_SITE:
+        return take_site(reader, section);
     case PART_GAP:
         return take_gap(reader, section);
     case PART_RANK:

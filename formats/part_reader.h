@@ -23,6 +23,7 @@ struct part_visitor {
     void (*energy)(void *context, const struct part_energy *energy);
     void (*port)(void *context, const struct part_port *port);
     void (*gpu)(void *context, const struct part_gpu *gpu);
+    void (*site)(void *context, const struct part_site *site);
 };
 
 /* Remembers which steps' and nodes' parts have been read: while parts are being packed, one may be

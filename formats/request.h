@@ -46,6 +46,7 @@ struct request {
     struct task_facts tasks;
     struct part_allocation allocation;
     struct part_energy energy; /* its size is 0 if the job has no meter */
+    struct part_site site;
 };
 
 _Static_assert(sizeof(struct part_step) == 688,

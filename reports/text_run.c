@@ -150,21 +150,24 @@ static void add_last_calls(GString *page, const json_t *last_calls)
         add_last_call(page, json_array_get(last_calls, i));
 }
 
-static void add_deadlock(GString *page, const json_t *deadlock)
+static void add_findings(GString *page, const json_t *findings)
 {
-    if (!json_is_object(deadlock))
-        return;
-    const json_t *waits = json_object_get(deadlock, "waits");
-    g_autoptr(GString) chain = g_string_new(NULL);
-    for (size_t i = 0; i < json_array_size(waits); i++) {
-        const json_t *link = json_array_get(waits, i);
-        g_string_append_printf(chain, "%s %lld, in %s, waits for rank %lld", i ? "; rank" : "Rank",
-                               integer_at(link, "rank"), text_at(link, "function"),
-                               integer_at(link, "waits_for"));
+    if (json_array_size(findings))
+        g_string_append(page, "\nWhat to look at\n");
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        double hours = number_at(finding, "cpu_hours_at_stake");
+        g_autofree char *cost =
+            hours > 0 ? g_strdup_printf(" Up to %.*f CPU-hours are at stake.",
+                                        CLAMP(1 - (int)floor(log10(hours)), 0, 6), hours)
+                      : g_strdup("");
+        page_paragraph(page, 4, " %zu. %s %s%s", i + 1, text_at(finding, "text"),
+                       text_at(finding, "advice"), cost);
+        /* On a line of its own and unbroken, so that a terminal can open it. */
+        g_autofree char *help = text_printable(text_at(finding, "help"));
+        if (*help)
+            g_string_append_printf(page, "    See %s\n", help);
     }
-    page_paragraph(page, 2, "This is a deadlock of rank%s %s. %s.",
-                   strpbrk(text_at(deadlock, "rank_set"), ",-") ? "s" : "",
-                   text_at(deadlock, "rank_set"), chain->str);
 }
 
 static bool has_same_cause(const json_t *one, const json_t *other)
@@ -194,8 +197,8 @@ void add_run_body(GString *page, json_t *run)
 {
     g_string_append_c(page, '\n');
     add_verdict(page, run);
+    add_findings(page, json_object_get(run, "findings"));
     add_last_calls(page, json_object_get(run, "last_calls"));
-    add_deadlock(page, json_object_get(run, "deadlock"));
     json_t *mpi = json_object_get(run, "mpi");
     if (json_is_object(mpi)) {
         add_function_tables(page, mpi);

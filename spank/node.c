@@ -1,6 +1,5 @@
 #include "spank/node.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -54,26 +53,10 @@ void job_user_name(spank_t spank, char name[USER_NAME_SIZE])
         snprintf(name, USER_NAME_SIZE, "%u", uid);
 }
 
-/* "0-3,8" is 5. */
-static unsigned long count_listed(const char *list)
+static unsigned count_node_cores(void)
 {
-    unsigned long count = 0;
-    for (char *end = NULL; list && isdigit((unsigned char)*list); list = end + (*end == ',')) {
-        unsigned long first = strtoul(list, &end, 10);
-        count += *end == '-' ? strtoul(end + 1, &end, 10) - first + 1 : 1;
-    }
-    return count;
-}
-
-static unsigned long count_node_cores(void)
-{
-    char siblings[256];
-    unsigned long configured = daemon_configured_cores();
-    if (configured)
-        return configured;
-    kernel_file_read(siblings, sizeof siblings,
-                     "/sys/devices/system/cpu/cpu0/topology/thread_siblings_list");
-    return (unsigned long)sysconf(_SC_NPROCESSORS_ONLN) / MAX(count_listed(siblings), 1);
+    unsigned configured = daemon_configured_cores();
+    return configured ? configured : (unsigned)sysconf(_SC_NPROCESSORS_ONLN) / threads_per_core();
 }
 
 double node_share(spank_t spank)

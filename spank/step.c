@@ -94,6 +94,8 @@ static int read_options(spank_t spank, const struct config *config, struct error
         return fail(err, "--profile-mpi-dir: %s", err->text);
     SET_TEXT(step.request.folder_pattern, options.folder);
     SET_TEXT(step.request.report_dir, config->report_dir);
+    SET_TEXT(step.request.site.disabled_findings, config->disabled_findings);
+    SET_TEXT(step.request.site.help_url, config->help_url);
     step.request.keeps_arguments = config->record_arguments;
     return 0;
 }

@@ -6,6 +6,9 @@
 #include "common/status.h"
 #include "formats/part_reader.h"
 
+/* A function is part of a rank's mix from this share of its calls on. */
+#define MIX_SHARE 0.05
+
 #define MAX_GAPS_PER_STEP 20
 #define MAX_LIBRARIES_PER_STEP 200
 
@@ -17,6 +20,12 @@ struct merge {
     struct part_step node;
     struct step *step;
     struct run *run;
+    GArray *calls; /* struct function_calls, of the rank that is being read */
+};
+
+struct function_calls {
+    uint32_t name_hash;
+    double calls;
 };
 
 static void free_step(void *data)
@@ -83,6 +92,8 @@ static struct node_use *current_use(const struct merge *merge)
 static void visit_resources(void *context, const struct part_resources *resources)
 {
     struct merge *merge = context;
+    merge->step->tasks += resources->tasks;
+    merge->step->threads_per_core = resources->threads_per_core;
     merge->job->launches += resources->launches;
     node_use_take(current_use(merge), resources, merge->job->texts);
     if (!merge->step->app[0] || (merge->node.node_index == 0 && merge->node.component == 0))
@@ -154,6 +165,11 @@ static void visit_gpu(void *context, const struct part_gpu *gpu)
     g_array_append_val(merge->step->gpus, entry);
 }
 
+static void visit_site(void *context, const struct part_site *site)
+{
+    ((struct merge *)context)->job->site = *site;
+}
+
 static void visit_gap(void *context, const struct part_gap *gap)
 {
     GArray *gaps = ((struct merge *)context)->step->gaps;
@@ -166,9 +182,24 @@ static void visit_gap(void *context, const struct part_gap *gap)
         g_array_append_vals(gaps, gap, 1);
 }
 
+static void end_rank(struct merge *merge)
+{
+    const struct function_calls *functions = (const void *)merge->calls->data;
+    double all = 0;
+    uint32_t mix = 0;
+    for (guint i = 0; i < merge->calls->len; i++)
+        all += functions[i].calls;
+    for (guint i = 0; i < merge->calls->len; i++)
+        mix += functions[i].calls >= MIX_SHARE * all ? functions[i].name_hash : 0;
+    if (merge->run)
+        g_array_index(merge->run->works, struct rank_work, merge->run->works->len - 1).mix = mix;
+    g_array_set_size(merge->calls, 0);
+}
+
 static void visit_rank(void *context, const struct part_rank *rank)
 {
     struct merge *merge = context;
+    end_rank(merge);
     merge->run = g_hash_table_lookup(merge->runs, rank->run_key);
     if (!merge->run) {
         merge->run = run_create(rank->run_key);
@@ -178,12 +209,19 @@ static void visit_rank(void *context, const struct part_rank *rank)
     /* Unless the part's resources, which come later, know better. */
     if (rank->cpu_ns == NOT_MEASURED)
         current_use(merge)->cpu_ns = NOT_MEASURED;
+    struct rank_work work = {current_use(merge)->name, rank->working_ns - rank->working_mpi_ns,
+                             rank->rank, 0};
+    g_array_append_val(merge->run->works, work);
     run_add_rank(merge->run, merge->step, &merge->node, rank);
 }
 
 static void visit_function(void *context, const struct part_function *function)
 {
-    run_add_function(((struct merge *)context)->run, function);
+    struct merge *merge = context;
+    struct function_calls calls = {g_str_hash(function->name), (double)function->calls};
+    if (function->group != GROUP_SETUP)
+        g_array_append_val(merge->calls, calls);
+    run_add_function(merge->run, function);
 }
 
 static void visit_pair(void *context, const struct part_pair *pair)
@@ -215,7 +253,7 @@ static bool merge_parts(struct job *job, uint32_t attempt)
     static const struct part_visitor visitor = {
         visit_step,      visit_gap,    visit_rank,      visit_function,   visit_pair,
         visit_arguments, visit_job,    visit_resources, visit_allocation, visit_library,
-        visit_counter,   visit_energy, visit_port,      visit_gpu};
+        visit_counter,   visit_energy, visit_port,      visit_gpu,        visit_site};
     job->node_parts = 0;
     job->launches = 0;
     job->ending = (struct part_job){0};
@@ -228,7 +266,8 @@ static bool merge_parts(struct job *job, uint32_t attempt)
     g_ptr_array_set_size(job->steps, 0);
     g_autoptr(GHashTable) steps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) runs = g_hash_table_new(g_str_hash, g_str_equal);
-    struct merge merge = {.job = job, .steps = steps, .runs = runs, .lists = lists};
+    g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(struct function_calls));
+    struct merge merge = {.job = job, .steps = steps, .runs = runs, .lists = lists, .calls = calls};
     guint earlier_problems = job->problems->len;
     for (guint i = 0; i < job->parts->len;) {
         struct error err;
@@ -239,6 +278,7 @@ static bool merge_parts(struct job *job, uint32_t attempt)
             g_ptr_array_remove_index(job->parts, i);
         }
     }
+    end_rank(&merge);
     return job->problems->len == earlier_problems;
 }
 

@@ -40,6 +40,8 @@ struct step {
     uint64_t elapsed_ns;
     uint64_t cpu_ns; /* or NOT_MEASURED */
     uint64_t cpus;
+    unsigned tasks; /* 0 if the parts do not say */
+    unsigned threads_per_core;
     GArray *node_indices;        /* int: those that delivered */
     GArray *nodes;               /* struct node_use, for the same */
     const char *node_list;       /* all of them, in Slurm's short form; may be empty */
@@ -86,6 +88,13 @@ struct blocked_rank {
     uint64_t running_unix_ns;
 };
 
+struct rank_work {
+    const char *node;
+    uint64_t useful_ns;
+    int rank;
+    uint32_t mix; /* a hash of the functions that make up a notable share of its calls */
+};
+
 struct run {
     char *key; /* NULL without MPI */
     char *id;
@@ -100,6 +109,7 @@ struct run {
 
     GArray *ranks;          /* int: one for each record */
     GHashTable *last_calls; /* struct last_call, by function or "" */
+    GArray *works;          /* struct rank_work */
     GArray *blocked;        /* struct blocked_rank */
     GHashTable *functions;  /* struct part_function, by name */
     uint64_t start_unix_ns;
@@ -133,6 +143,7 @@ struct job {
     GPtrArray *problems;   /* why each of the others was not */
     GHashTable *allocated; /* the CPUs on each of the job's nodes, or 0, by name */
     GHashTable *energies;  /* struct node_energy: one for each attempt and node */
+    struct part_site site;
     GStringChunk *texts;
     uint64_t launches;      /* of steps, as the scripts have counted them */
     unsigned node_parts;    /* how many parts those files held */

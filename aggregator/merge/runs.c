@@ -15,6 +15,7 @@ struct run *run_create(const char *key)
     run->node_cpus = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     run->ranks = g_array_new(FALSE, FALSE, sizeof(int));
     run->last_calls = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_last_call);
+    run->works = g_array_new(FALSE, FALSE, sizeof(struct rank_work));
     run->blocked = g_array_new(FALSE, FALSE, sizeof(struct blocked_rank));
     run->functions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     run->heaviest_pairs = g_array_new(FALSE, FALSE, sizeof(struct part_pair));
@@ -32,6 +33,7 @@ void run_free(void *data)
     g_hash_table_unref(run->node_cpus);
     g_array_unref(run->ranks);
     g_hash_table_unref(run->last_calls);
+    g_array_unref(run->works);
     g_array_unref(run->blocked);
     g_hash_table_unref(run->functions);
     g_array_unref(run->heaviest_pairs);

@@ -1,5 +1,6 @@
 #include "collectors/watcher/proc.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -51,6 +52,24 @@ uint64_t kernel_number(const char *text, const char *key)
             return strtoull(line + strlen(key), NULL, 10);
     }
     return NOT_MEASURED;
+}
+
+unsigned count_listed(const char *list)
+{
+    unsigned long count = 0;
+    for (char *end = NULL; list && isdigit((unsigned char)*list); list = end + (*end == ',')) {
+        unsigned long first = strtoul(list, &end, 10);
+        count += *end == '-' ? strtoul(end + 1, &end, 10) - first + 1 : 1;
+    }
+    return (unsigned)count;
+}
+
+unsigned threads_per_core(void)
+{
+    char siblings[256];
+    kernel_file_read(siblings, sizeof siblings,
+                     "/sys/devices/system/cpu/cpu0/topology/thread_siblings_list");
+    return count_listed(siblings) ? count_listed(siblings) : 1;
 }
 
 bool proc_read_status(pid_t pid, struct proc_status *status)

@@ -15,6 +15,11 @@ size_t kernel_file_read(char *text, size_t size, const char *path_format, ...)
 /* The number after the key that starts a line, or NOT_MEASURED. Give the key with its separator. */
 uint64_t kernel_number(const char *text, const char *key);
 
+/* "0-3,8" is 5. */
+unsigned count_listed(const char *list);
+
+unsigned threads_per_core(void);
+
 struct proc_status {
     pid_t parent;
     pid_t group;

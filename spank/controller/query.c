@@ -79,6 +79,7 @@ static void take_job(const slurm_job_info_t *info, struct job_facts *facts)
     uint64_t memory_mib = info->pn_min_memory & ~MEM_PER_CPU;
     job->memory_mib = memory_mib <= UINT32_MAX ? (uint32_t)memory_mib : 0;
     job->flags |= info->pn_min_memory & MEM_PER_CPU ? JOB_MEMORY_PER_CPU : 0;
+    job->flags |= info->bitflags & JOB_MEM_SET ? JOB_CHOSE_MEMORY : 0;
     if (info->time_limit != INFINITE && info->time_limit != NO_VAL)
         job->time_limit_s = info->time_limit * UINT64_C(60);
     if (info->array_job_id && info->array_task_id != NO_VAL) {

@@ -1,7 +1,7 @@
 /* job_ring ROUNDS [ENDING]: each round, every rank sends 100 ints to the next and joins a barrier.
  *
- * Then the last rank may end badly: "kill", "crash", "abort", "exit" or "hang", while the others
- * wait in a barrier. With "late" it sleeps for a second before that barrier. */
+ * Then the last rank may end badly: "kill", "crash", "abort", "exit", "stall" or "hang", while the
+ * others wait in a barrier. With "late" it sleeps for a second before that barrier. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -23,6 +23,10 @@ static void end_as_told(const char *ending)
         MPI_Abort(MPI_COMM_WORLD, 3);
     if (strcmp(ending, "exit") == 0)
         exit(4);
+    if (strcmp(ending, "stall") == 0) {
+        fclose(fopen("hanging", "w"));
+        pause();
+    }
     if (strcmp(ending, "hang") == 0) {
         int nothing = 0;
         fclose(fopen("hanging", "w"));

@@ -1,0 +1,111 @@
+#include "aggregator/findings/findings.h"
+
+#include "aggregator/findings/rule.h"
+#include "aggregator/run_summary.h"
+#include "common/names.h"
+
+/* What a rule's data must be. */
+enum {
+    LONG = 1,
+    SPAN = 2, /* all calls of all ranks, for long enough */
+    JOB = 4,
+};
+
+/* Findings of one kind explain the same loss, so only the first is given. */
+enum kind {
+    UNEVEN = 1,
+    IN_MPI = 2,
+    UNUSED_CORES = 4,
+    MEMORY = 8,
+    STUCK = 16 | UNEVEN | IN_MPI | UNUSED_CORES,
+};
+
+static const struct row {
+    const char *id;
+    rule *find;
+    unsigned needs;
+    unsigned kinds;
+} rows[] = {
+    {"deadlock", find_deadlock, 0, STUCK},
+    {"hang", find_hang, 0, STUCK},
+    {"one-rank-worlds", find_one_rank_worlds, 0, 0},
+    {"slow-node", find_slow_node, SPAN, UNEVEN},
+    {"load-imbalance", find_load_imbalance, SPAN, UNEVEN},
+    {"mpi-io", find_mpi_io, SPAN, IN_MPI},
+    {"barriers", find_barriers, SPAN, IN_MPI},
+    {"polling", find_polling, SPAN, IN_MPI},
+    {"small-messages", find_small_messages, SPAN, IN_MPI},
+    {"communication-bound", find_communication, SPAN, IN_MPI},
+    {"slow-start", find_slow_start, LONG, 0},
+    {"idle-cores", find_idle_cores, LONG, UNUSED_CORES},
+    {"idle-gpus", find_idle_gpus, LONG, 0},
+    {"idle-nodes", find_idle_nodes, JOB | LONG, 0},
+    {"memory-limit", find_memory_limit, 0, MEMORY},
+    {"memory-excess", find_memory_excess, JOB | LONG, MEMORY},
+};
+
+static unsigned what_there_is(const struct evidence *evidence)
+{
+    const json_t *efficiency = json_object_get(evidence->figures, "efficiency");
+    double span_s = number_at(json_object_get(evidence->figures, "mpi"), "span_s");
+    bool has_span =
+        json_is_number(json_object_get(efficiency, "parallel")) && span_s >= LEAST_SECONDS;
+    return (evidence->elapsed_s >= LEAST_SECONDS ? LONG : 0U) | (has_span ? SPAN : 0U) |
+           (evidence->job_figures ? JOB : 0U);
+}
+
+static json_t *help_link(const struct part_site *site, const char *id)
+{
+    g_auto(GStrv) pieces = g_strsplit(site->help_url, "%f", -1);
+    g_autofree char *link = g_strjoinv(id, pieces);
+    return summary_text_or_null(link);
+}
+
+/* The hours are at most what is left. */
+static json_t *finding_summary(const char *id, struct finding *finding,
+                               const struct part_site *site, double *hours_left)
+{
+    double hours = CLAMP(finding->cpu_hours, 0, *hours_left);
+    *hours_left -= hours;
+    json_t *summary =
+        json_pack("{s:s, s:s?, s:o, s:o, s:o, s:o}", "id", id, "rank_set", finding->rank_set,
+                  "cpu_hours_at_stake", measured(hours), "text", summary_text(finding->text),
+                  "advice", summary_text(finding->advice), "help", help_link(site, id));
+    g_free(finding->rank_set);
+    g_free(finding->text);
+    g_free(finding->advice);
+    return summary;
+}
+
+static void insert_by_cost(json_t *findings, json_t *finding)
+{
+    size_t place = 0;
+    while (place < json_array_size(findings) &&
+           number_at(json_array_get(findings, place), "cpu_hours_at_stake") >=
+               number_at(finding, "cpu_hours_at_stake"))
+        place++;
+    json_array_insert_new(findings, place, finding);
+}
+
+void set_findings(json_t *summary, const struct job *job, const struct run *run,
+                  const json_t *job_summary, double *hours_left)
+{
+    struct evidence evidence = {job,
+                                run,
+                                summary,
+                                job_summary,
+                                number_at(summary, "elapsed_s"),
+                                number_at(summary, "allocated_cpu_hours")};
+    unsigned has = what_there_is(&evidence);
+    unsigned explained = 0;
+    json_t *findings = json_array();
+    for (const struct row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+        struct finding finding = {0};
+        if ((row->needs & ~has) || (row->kinds & explained) ||
+            name_is_listed(job->site.disabled_findings, row->id) || !row->find(&evidence, &finding))
+            continue;
+        explained |= row->kinds;
+        insert_by_cost(findings, finding_summary(row->id, &finding, &job->site, hours_left));
+    }
+    json_object_set_new(summary, "findings", findings);
+}

@@ -1,0 +1,14 @@
+/* What to fix in a run. docs/findings.md gives each rule. */
+#ifndef JOBPROF_AGGREGATOR_FINDINGS_FINDINGS_H
+#define JOBPROF_AGGREGATOR_FINDINGS_FINDINGS_H
+
+#include "aggregator/merge/job.h"
+#include "formats/summary.h"
+
+/* Sets the member findings of a run's summary, the costliest first. job_summary is the job's for
+ * the one run that also gets what concerns the whole job, else NULL. hours_left is how many
+ * CPU-hours no other finding of the job has claimed. */
+void set_findings(json_t *summary, const struct job *job, const struct run *run,
+                  const json_t *job_summary, double *hours_left);
+
+#endif

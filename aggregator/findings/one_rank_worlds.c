@@ -1,0 +1,21 @@
+#include "aggregator/efficiency.h"
+#include "aggregator/findings/rule.h"
+
+/* A script's set-up commands are one-rank worlds too, but from one task. */
+bool find_one_rank_worlds(const struct evidence *evidence, struct finding *finding)
+{
+    const struct run *run = evidence->run;
+    const struct step *step = run->steps->pdata[0];
+    guint worlds = run->ranks->len;
+    if (!run_is_folded(run) || step->tasks != worlds)
+        return false;
+    bool is_open_mpi = g_str_has_prefix(run->library, "Open MPI");
+    finding->cpu_hours = evidence->cpu_hours * (worlds - 1) / worlds;
+    finding->text =
+        g_strdup_printf("Each of the %u tasks was rank 0 of a world of its own. Unless they had "
+                        "different inputs, the same work was done %u times.",
+                        worlds, worlds);
+    finding->advice =
+        g_strdup_printf("Start it with srun --mpi=%s.", is_open_mpi ? "pmix" : "pmi2");
+    return true;
+}

@@ -1,0 +1,135 @@
+#!/usr/bin/env bats
+# Each finding has a program that draws it, and a healthy twin that does not. The two run at once.
+# shellcheck disable=SC2016 # the jobs expand their own variables
+
+bats_require_minimum_version 1.5.0
+load helpers
+load jobs
+
+HABITS=$JOBPROF_PROGRAMS/openmpi/habits
+TAKES=$JOBPROF_PROGRAMS/mpich/takes
+
+# start FOLDER SRUN_ARGUMENT...
+start() {
+    as_user srun --overcommit --mpi=pmix --profile-mpi=summary --profile-mpi-dir="$1" "${@:2}" 3>&- &
+    started+=($!)
+}
+
+# findings_of FOLDER; once all that was started has ended.
+findings_of() {
+    REPORT=$1 summary '[.runs[].findings[] | .id + (.rank_set | if . then " " + . else "" end)] | join(", ")'
+}
+
+finish() {
+    wait "${started[@]}" || true
+    wait_for_jobs
+}
+
+@test "a late rank is named with its node, cost and remedy; a manager and unlike ranks are not" {
+    start ill --nodelist=n1 -n4 "$HABITS" late 1
+    start healthy -n4 "$HABITS" late 0
+    start manager -n4 "$HABITS" manager 0
+    start unlike -n4 "$HABITS" unlike 0
+    finish
+    REPORT=ill
+    assert_valid_summary
+    equal "$(findings_of ill)" "load-imbalance 3"
+    [[ $(report_text) =~ "What to look at 1. Rank 3 (node n1) works 1."[4-7]"x as long as the usual rank, \
+and the others wait in MPI_Allreduce." ]]
+    # Even work would take (3 * 100 + 160) / 4 ms in place of 160.
+    between '.runs[0] | .findings[0].cpu_hours_at_stake / .allocated_cpu_hours' 0.1 0.3
+    equal "$(findings_of healthy)$(findings_of manager)$(findings_of unlike)" ""
+}
+
+@test "a node whose ranks are the slow ones is named, and ranks across nodes are an imbalance" {
+    start ill -N2 -n4 --ntasks-per-node=2 "$HABITS" late 2
+    start across -N2 -n4 --distribution=cyclic "$HABITS" late 2
+    finish
+    equal "$(findings_of ill)" "slow-node 2-3"
+    contains "$(REPORT=ill report_text)" "Try --exclude=n2."
+    equal "$(findings_of across)" "load-imbalance 2-3"
+}
+
+@test "a loss in MPI is put down to its cause" {
+    for habit in barriers:20000:barriers polls:200000:polling crumbs:20000:small-messages \
+        loads:20:communication-bound writes:20:mpi-io; do
+        IFS=: read -r name amount id <<<"$habit"
+        start "$name" -N1 -n2 "$HABITS" "$name" "$amount"
+        start "no-$name" -N1 -n2 "$HABITS" "$name" 0
+        finish
+        equal "$(findings_of "$name" | sed 's/\(, \)\?load-imbalance [01]\(, \)\?//')" "$id"
+        equal "$(findings_of "no-$name")" ""
+    done
+}
+
+@test "a slow start is found, and a short run draws nothing" {
+    start ill -n3 sh -c '[ $SLURM_PROCID = 0 ] && sleep 7; exec "$0" 1' "$RING"
+    start short -n3 "$RING" 1 late
+    finish
+    equal "$(findings_of ill)" slow-start
+    equal "$(findings_of short)" ""
+}
+
+@test "tasks that are each a world get the right --mpi, and a script's set-up commands do not" {
+    start ill -n3 "$JOBPROF_PROGRAMS/mpich/job_ring" 1
+    start script -n1 sh -c '"$0" 1; "$0" 1; "$0" 1' "$JOBPROF_PROGRAMS/mpich/job_ring"
+    finish
+    equal "$(findings_of ill)$(findings_of script)" one-rank-worlds
+    contains "$(REPORT=ill report_text)" "the same work was done 3 times. Start it with srun --mpi=pmi2."
+}
+
+@test "idle cores and idle nodes get the flags that fit, and hours that the job had" {
+    as_user srun --profile-mpi=summary --profile-mpi-dir=fitting "$TAKES" cpu 500 sleep 4500 3>&- &
+    started=($!)
+    batch -N2 --ntasks-per-node=3 --profile-mpi=summary --profile-mpi-dir=ill <<<"$TAKES cpu 500 sleep 4500"
+    finish
+    REPORT=ill
+    equal "$(findings_of ill)$(findings_of fitting)" "idle-nodes, idle-cores"
+    contains "$(report_text)" "Ask for --nodes=1, or start the program with srun."
+    contains "$(report_text)" "Ask for --ntasks=1 --cpus-per-task=1"
+    between '([.runs[].findings[].cpu_hours_at_stake] | add) / .totals.allocated_cpu_hours' 0.83 0.84
+}
+
+@test "memory near the limit or far below it is found, unless the user has not chosen the limit" {
+    start near --mem=200 "$TAKES" private 190 sleep 4500
+    start far --mem=3000 "$TAKES" private 190 sleep 4500
+    start fitting --mem=400 "$TAKES" private 190 sleep 4500
+    as_admin scontrol update PartitionName=main DefMemPerNode=3000
+    start default "$TAKES" private 190 sleep 4500
+    finish
+    as_admin scontrol update PartitionName=main DefMemPerNode=0
+    equal "$(findings_of near), $(findings_of far)" "memory-limit, memory-excess"
+    contains "$(REPORT=far report_text)" "Ask for --mem=300M."
+    equal "$(REPORT=default summary .totals.memory_limit_bytes)" $((3000 * 1024 * 1024))
+    equal "$(findings_of fitting)$(findings_of default)" ""
+}
+
+@test "an idle GPU is found, and a busy one is not" {
+    "$CHECKOUT/tests/e2e/system_tree" system
+    configure "system_root=$PWD/system"
+    as_user env SLURM_STEP_GPUS=0 srun --profile-mpi=summary --profile-mpi-dir=busy sleep 4.1
+    echo 0 >system/sys/class/drm/card0/device/gpu_busy_percent
+    as_user env SLURM_STEP_GPUS=0 srun --profile-mpi=summary --profile-mpi-dir=idle sleep 4.1
+    equal "$(findings_of busy)$(findings_of idle)" idle-gpus
+}
+
+@test "ranks that wait for one that never comes are a hang, and not an imbalance" {
+    start ill -n3 "$RING" 1 stall
+    eventually test -e hanging
+    sleep 11
+    as_user scancel --me
+    finish
+    equal "$(findings_of ill)" "hang 2"
+    contains "$(REPORT=ill report_text)" "Find out what kept rank 2 outside MPI"
+}
+
+@test "a site can turn a finding off, and add its own link" {
+    configure 'help_url = https://hpc.example/help/%f'
+    start linked -n2 "$JOBPROF_PROGRAMS/mpich/job_ring" 1
+    finish
+    contains "$(REPORT=linked report_text)" "See https://hpc.example/help/one-rank-worlds"
+    configure 'disabled_findings = idle-*, One-Rank-Worlds'
+    start silent -n2 "$JOBPROF_PROGRAMS/mpich/job_ring" 1
+    finish
+    equal "$(findings_of silent)" ""
+}
