@@ -9,17 +9,17 @@ from typing import Dict, List
 
 from commands import verdict
 
-CLUSTER = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "scripts",
-                       "cluster")
+CHECKOUT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+CLUSTER = os.path.join(CHECKOUT, "scripts", "cluster")
 ROUNDS = 12
 STARTS = 20
 WATCHED_RANKS = 128
 WATCHED_SECONDS = 120
 
 # The pause lets each job's finisher end before the next job starts.
-TIME_STARTS = """for _ in $(seq %d); do
-    start=$EPOCHREALTIME; srun --nodelist=n1 true; echo "$start $EPOCHREALTIME"; sleep 0.05
-done""" % STARTS
+TIME_STARTS = """for _ in $(seq $1); do
+    start=$EPOCHREALTIME; srun --nodelist=n1 "${@:2}" true; echo "$start $EPOCHREALTIME"; sleep $0
+done"""
 
 
 def as_user(*command: str) -> str:
@@ -37,6 +37,11 @@ def restart(plugin_arguments: str) -> None:
                    env={**os.environ, "PLUGSTACK": line if plugin_arguments else ""})
 
 
+def start_ms(pause_s: float, count: int, *options: str) -> List[float]:
+    output = as_user("bash", "-c", TIME_STARTS, str(pause_s), str(count), *options)
+    return [1000 * (float(end) - float(start)) for start, end in map(str.split, output.splitlines())]
+
+
 def srun() -> None:
     ways = ["", "default=none", "default=summary"]
     ms: Dict[str, List[float]] = {way: [] for way in ways}
@@ -44,12 +49,16 @@ def srun() -> None:
     for _ in range(ROUNDS):
         for way in shuffler.sample(ways, len(ways)):
             restart(way)
-            spans = [line.split() for line in as_user("bash", "-c", TIME_STARTS).splitlines()]
-            ms[way] += [1000 * (float(end) - float(start)) for start, end in spans]
+            ms[way] += start_ms(0.05, STARTS)
     bare = median(ms[""])
     print(f"srun true takes {bare:.1f} ms without the plugin")
     print("  not profiled:", verdict(median(ms["default=none"]) / bare, 1.05))
     print("  default=summary:", verdict(median(ms["default=summary"]) / bare, 1.15))
+    # The kernel keeps its counting switched on for a second after the last counter has gone.
+    restart("default=summary")
+    plain, counted = (median(start_ms(1.5, STARTS, "--profile-mpi=summary", *more))
+                      for more in ([], ["--profile-mpi-events=task-clock"]))
+    print(f"  the first counter on a node, with resolving its name, adds {counted - plain:.1f} ms")
 
 
 def read_number(path: str, key: str = "") -> int:
@@ -58,15 +67,18 @@ def read_number(path: str, key: str = "") -> int:
 
 
 def watcher() -> None:
-    restart("default=summary")
-    with subprocess.Popen([CLUSTER, "run", "srun", "--nodelist=n1", "--overcommit", "--mpi=pmi2",
-                           f"--ntasks={WATCHED_RANKS}", "rests", str(WATCHED_SECONDS + 10)]):
-        time.sleep(2)
-        pid = int(subprocess.check_output(
-            ["pgrep", "--full", f"jobprof-watcher {os.environ['JOBPROF_CLUSTER']}/"]))
-        time.sleep(WATCHED_SECONDS - 2)
-        share = read_number(f"/proc/{pid}/schedstat") / 1e9 / WATCHED_SECONDS
-        mib = read_number(f"/proc/{pid}/status", "VmHWM:") / 1024
-    print(f"The watcher of {WATCHED_RANKS} ranks, in its first {WATCHED_SECONDS} s")
+    tree = f"{os.environ['JOBPROF_CLUSTER']}-system"
+    subprocess.run([os.path.join(CHECKOUT, "tests", "e2e", "system_tree"), tree], check=True)
+    restart(f"default=summary system_root={tree}")
+    with subprocess.Popen([CLUSTER, "run", "env", "SLURM_STEP_GPUS=0", "srun", "--nodelist=n1",
+                           "--overcommit", "--mpi=pmi2", f"--ntasks={WATCHED_RANKS}",
+                           "--profile-mpi-events=task-clock", "rests", str(WATCHED_SECONDS + 10)]):
+        time.sleep(WATCHED_SECONDS)
+        # The second is the job's energy meter.
+        pids = subprocess.check_output(
+            ["pgrep", "--full", f"jobprof-watcher {os.environ['JOBPROF_CLUSTER']}/"], text=True).split()
+        share = sum(read_number(f"/proc/{pid}/schedstat") for pid in pids) / 1e9 / WATCHED_SECONDS
+        mib = sum(read_number(f"/proc/{pid}/status", "VmHWM:") for pid in pids) / 1024
+    print(f"The watcher and the meter of {WATCHED_RANKS} ranks, in their first {WATCHED_SECONDS} s")
     print("  of a core:", verdict(100 * share, 0.1, "%"))
     print("  memory:", verdict(mib, 5, " MiB"))

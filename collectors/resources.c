@@ -83,6 +83,7 @@ static void set_binding(struct part_resources *resources, const struct binding *
     }
     g_autofree char *ranges = text_ranges(cpus);
     SET_TEXT(resources->bound_cpus, ranges);
+    resources->bound_cpu_count = cpus->len;
     resources->narrowest_binding = binding->narrowest;
     resources->widest_binding = binding->widest;
 }
@@ -116,6 +117,7 @@ void collect_resources(const struct collection *collection, struct part_writer *
     struct part_resources resources = {
         .processes = MAX(watch->most_processes, request->tasks.count),
         .threads = MAX(watch->most_threads, request->tasks.count),
+        .ready_threads = (float)watch->ready_threads,
         .tasks = request->tasks.count,
         .threads_per_core = threads_per_core(),
     };

@@ -148,6 +148,8 @@ struct part_resources {
     uint64_t launches; /* of other steps, by a script */
     uint32_t tasks;
     uint32_t threads_per_core;
+    float ready_threads; /* running or waiting for a CPU, on average */
+    uint32_t bound_cpu_count;
 };
 
 /* One event in all of the step's processes on this node. The times are those on a CPU. */

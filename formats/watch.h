@@ -63,6 +63,7 @@ struct watch {
     uint64_t job_peak_memory_bytes; /* of all the job's steps at one time, or 0 */
     uint64_t mapped_file_bytes;     /* the most that the largest process had in its resident set */
     uint64_t flags;                 /* as a part's resources have them */
+    double ready_threads;           /* running or waiting for a CPU, on average */
     uint32_t source;                /* of the memory figures: an enum resource_source */
     uint32_t most_processes;
     uint32_t most_threads;

@@ -153,8 +153,9 @@ struct reach *reach_open(const char *job, const char *probe_path, struct error *
     signal(SIGPIPE, SIG_IGN);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, "|", FIELD_COUNT);
-        /* A job's name may go on in further lines. */
+        /* A job's name may go on in further lines, and squeue gives all of a job's components. */
         if (g_strv_length(fields) == FIELD_COUNT &&
+            (!strchr(job, '+') || g_str_equal(job, fields[FIELD_LABEL])) &&
             (check_job(job, fields, err) < 0 || add_link(reach, fields, probe_path, err) < 0)) {
             reach_close(reach);
             return NULL;

@@ -29,6 +29,8 @@ static const struct row {
     {"deadlock", find_deadlock, 0, STUCK},
     {"hang", find_hang, 0, STUCK},
     {"one-rank-worlds", find_one_rank_worlds, 0, 0},
+    {"narrow-binding", find_narrow_binding, LONG, UNUSED_CORES | IN_MPI},
+    {"too-many-threads", find_too_many_threads, LONG, UNUSED_CORES | IN_MPI},
     {"slow-node", find_slow_node, SPAN, UNEVEN},
     {"load-imbalance", find_load_imbalance, SPAN, UNEVEN},
     {"mpi-io", find_mpi_io, SPAN, IN_MPI},

@@ -36,11 +36,13 @@ rule find_load_imbalance;
 rule find_memory_excess;
 rule find_memory_limit;
 rule find_mpi_io;
+rule find_narrow_binding;
 rule find_one_rank_worlds;
 rule find_polling;
 rule find_slow_node;
 rule find_slow_start;
 rule find_small_messages;
+rule find_too_many_threads;
 
 /* A shorter run says too little of how its time goes. */
 #define LEAST_SECONDS 4

@@ -37,6 +37,8 @@ void node_use_take(struct node_use *use, const struct part_resources *resources,
     use->flags = resources->flags;
     use->processes = resources->processes;
     use->threads = resources->threads;
+    use->ready_threads = resources->ready_threads;
+    use->bound_cpu_count = resources->bound_cpu_count;
     use->narrowest_binding = resources->narrowest_binding;
     use->widest_binding = resources->widest_binding;
 }
@@ -72,6 +74,8 @@ static void add_step_on_node(struct node_use *sum, const struct node_use *more,
         return;
     *most_cpu_ns = more->cpu_ns;
     sum->bound_cpus = more->bound_cpus;
+    sum->ready_threads = more->ready_threads;
+    sum->bound_cpu_count = more->bound_cpu_count;
     sum->narrowest_binding = more->narrowest_binding;
     sum->widest_binding = more->widest_binding;
 }
@@ -114,6 +118,7 @@ struct node_use nodes_total(const GArray *nodes)
         add_use(&total, node);
         total.cpus += node->cpus;
         total.processes += node->processes;
+        total.ready_threads += node->ready_threads;
         total.threads += node->threads;
     }
     return total;

@@ -26,6 +26,8 @@ struct node_use {
     uint32_t flags;
     uint32_t processes;
     uint32_t threads;
+    float ready_threads;
+    uint32_t bound_cpu_count;
     uint32_t narrowest_binding;
     uint32_t widest_binding;
 };

@@ -7,6 +7,8 @@
 /* Enough for the ranks of a few runs on a large node. */
 #define GONE_KEPT 1024
 
+#define LOOKS_PER_THREAD_LOOK 16
+
 /* A member starts with its pid. */
 static int compare_pids(const void *first, const void *second)
 {
@@ -130,8 +132,11 @@ static void update(struct member *member, uint64_t previous_unix_ns, uint64_t un
         member->seen.running_unix_ns = previous_unix_ns;
     /* A program binds its threads as it makes them, or soon after. */
     member->looks++;
-    if (status.threads != member->status.threads || (member->looks & (member->looks - 1)) == 0)
-        proc_read_cpus(pid, status.threads, &member->cpus);
+    if (status.threads != member->status.threads || (member->looks & (member->looks - 1)) == 0 ||
+        member->looks % LOOKS_PER_THREAD_LOOK == 0)
+        member->ready_threads = proc_read_threads(pid, &status, &member->cpus);
+    if (status.threads == 1 || !recent_cpu_ns)
+        member->ready_threads = status.is_ready;
     member->status = status;
     member->totals.cpu_ns = status.own_cpu_ns + status.children_cpu_ns;
     char folder[32];

@@ -9,6 +9,7 @@ struct member {
     struct proc_status status;
     struct totals totals;
     uint32_t looks;
+    uint32_t ready_threads;
     cpu_set_t cpus;
 };
 

@@ -80,6 +80,7 @@ bool proc_read_status(pid_t pid, struct proc_status *status)
     char *next = strrchr(text, ')');
     if (!next || strlen(next) < strlen(") S"))
         return false;
+    bool is_ready = next[strlen(") ")] == 'R';
     next += strlen(") S");
     uint64_t fields[FIELD_RESIDENT + 1];
     for (int field = FIELD_STATE + 1; field <= FIELD_RESIDENT; field++)
@@ -88,6 +89,7 @@ bool proc_read_status(pid_t pid, struct proc_status *status)
     *status = (struct proc_status){
         .parent = (pid_t)fields[FIELD_PARENT],
         .group = (pid_t)fields[FIELD_GROUP],
+        .is_ready = is_ready,
         .threads = (uint32_t)fields[FIELD_THREADS],
         .start_ticks = fields[FIELD_START],
         .own_cpu_ns = (fields[FIELD_USER_TIME] + fields[FIELD_SYSTEM_TIME]) * tick_ns,
@@ -127,21 +129,29 @@ uint64_t proc_mapped_file_bytes(pid_t pid)
     return kib == NOT_MEASURED ? 0 : kib * 1024;
 }
 
-void proc_read_cpus(pid_t pid, uint32_t threads, cpu_set_t *cpus)
+uint32_t proc_read_threads(pid_t pid, const struct proc_status *status, cpu_set_t *cpus)
 {
+    uint32_t ready = 0;
     char path[32];
     if (sched_getaffinity(pid, sizeof *cpus, cpus) != 0)
         CPU_ZERO(cpus);
     snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *listing = threads > 1 ? opendir(path) : NULL;
+    DIR *listing = status->threads > 1 ? opendir(path) : NULL;
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         cpu_set_t more;
         pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
         if (thread > 0 && sched_getaffinity(thread, sizeof more, &more) == 0)
             CPU_OR(cpus, cpus, &more);
+        char text[128];
+        const char *name_end =
+            thread > 0 && kernel_file_read(text, sizeof text, "%s/%d/stat", path, thread)
+                ? strrchr(text, ')')
+                : NULL;
+        ready += name_end && strncmp(name_end, ") R", strlen(") R")) == 0;
     }
     if (listing)
         closedir(listing);
+    return ready;
 }
 
 void proc_read_app(pid_t pid, char app[PROGRAM_NAME_SIZE])

@@ -23,6 +23,7 @@ unsigned threads_per_core(void);
 struct proc_status {
     pid_t parent;
     pid_t group;
+    bool is_ready; /* its first thread is running, or waiting for a CPU */
     uint32_t threads;
     uint64_t start_ticks;
     uint64_t own_cpu_ns;
@@ -42,8 +43,8 @@ uint64_t proc_memory_share(pid_t pid);
 
 uint64_t proc_mapped_file_bytes(pid_t pid);
 
-/* The CPUs that any of its threads may use. */
-void proc_read_cpus(pid_t pid, uint32_t threads, cpu_set_t *cpus);
+/* Sets the CPUs that any of its threads may use. Returns how many of them are ready to run. */
+uint32_t proc_read_threads(pid_t pid, const struct proc_status *status, cpu_set_t *cpus);
 
 void proc_read_app(pid_t pid, char app[PROGRAM_NAME_SIZE]);
 

@@ -32,6 +32,7 @@ struct watcher {
     struct watch watch;
     uint64_t due_ns;
     uint64_t pause_ns;
+    uint64_t watched_ns;
     uint64_t paid_until_ns;          /* when the time that has passed makes up for all looks */
     uint64_t cpu_ns;                 /* our own, after the last look */
     uint64_t resident_when_measured; /* summed over the processes */
@@ -121,17 +122,23 @@ static void look_at_threads(struct watcher *watcher, uint64_t interval_ns)
     uint32_t processes = 0;
     uint32_t threads = 0;
     uint32_t busy = 0;
+    uint32_t ready = 0;
     for (size_t i = 0; i < watcher->family.count; i++) {
         const struct member *member = &watcher->family.members[i];
         if (!is_alive(member))
             continue;
         processes++;
+        ready += member->ready_threads;
         threads += member->status.threads;
         if (interval_ns >= USUAL_PAUSE_NS / 4 && member->seen.cpu_permille > BUSY_PERMILLE) {
             busy++;
             binding_add(&binding, &member->cpus);
         }
     }
+    watcher->watched_ns += interval_ns;
+    if (interval_ns)
+        watch->ready_threads +=
+            (ready - watch->ready_threads) * (double)interval_ns / (double)watcher->watched_ns;
     watch->most_processes = MAX(watch->most_processes, processes);
     watch->most_threads = MAX(watch->most_threads, threads);
     if (busy && busy >= watcher->most_busy) {

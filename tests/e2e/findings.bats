@@ -133,3 +133,20 @@ and the others wait in MPI_Allreduce." ]]
     finish
     equal "$(findings_of silent)" ""
 }
+
+@test "threads that crowd one CPU are found, by binding or by number; sleeping threads are not" {
+    cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+    profile() {
+        as_user srun --profile-mpi=summary --profile-mpi-dir="$1" "${@:2}" sleep 4500 3>&- &
+        started+=($!)
+    }
+    profile bound -c2 taskset --cpu-list "$cpu" "$TAKES" spinners 2
+    profile free -c2 "$TAKES" spinners 2
+    finish
+    profile many "$TAKES" spinners 4
+    profile asleep "$TAKES" spinners 1 threads 20
+    finish
+    equal "$(findings_of bound), $(findings_of many)" "narrow-binding, too-many-threads"
+    contains "$(REPORT=many report_text)" "or ask for --cpus-per-task=4."
+    equal "$(findings_of free | sed s/idle-cores//)$(findings_of asleep)" ""
+}

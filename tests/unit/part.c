@@ -97,7 +97,7 @@ START_TEST(the_sections_keep_their_layout)
     ck_assert_uint_eq(offsetof(struct part_step, job_name), 424);
     ck_assert_uint_eq(sizeof(struct part_rank), 728);
     ck_assert_uint_eq(offsetof(struct part_rank, last_call_unix_ns), 648);
-    ck_assert_uint_eq(sizeof(struct part_resources), 592);
+    ck_assert_uint_eq(sizeof(struct part_resources), 600);
     ck_assert_uint_eq(sizeof(struct part_allocation), 9224);
     ck_assert_uint_eq(sizeof(struct part_library), 144);
     ck_assert_uint_eq(offsetof(struct part_rank, library), 496);
