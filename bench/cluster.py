@@ -4,15 +4,16 @@ import os
 import random
 import subprocess
 import time
+from collections import defaultdict
 from statistics import median
-from typing import Dict, List
+from typing import Dict, List, Tuple
 
 from commands import verdict
 
 CHECKOUT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 CLUSTER = os.path.join(CHECKOUT, "scripts", "cluster")
-ROUNDS = 12
-STARTS = 20
+ROUNDS = 8
+STARTS = 15
 WATCHED_RANKS = 128
 WATCHED_SECONDS = 120
 
@@ -27,38 +28,44 @@ def as_user(*command: str) -> str:
                           text=True).stdout
 
 
-def restart(plugin_arguments: str) -> None:
-    """With no arguments, the cluster has no plugin."""
-    folder = os.environ["JOBPROF_CLUSTER"]
-    line = (f"optional {os.environ['JOBPROF_PREFIX']}/lib/jobprof/spank_jobprof.so "
-            f"spool_dir={folder}/run/spool {plugin_arguments}")
+def restart(plugstack: str) -> None:
     subprocess.run([CLUSTER, "down"], check=True)
-    subprocess.run([CLUSTER, "up"], check=True,
-                   env={**os.environ, "PLUGSTACK": line if plugin_arguments else ""})
+    subprocess.run([CLUSTER, "up"], check=True, env={**os.environ, "PLUGSTACK": plugstack})
 
 
-def start_ms(pause_s: float, count: int, *options: str) -> List[float]:
-    output = as_user("bash", "-c", TIME_STARTS, str(pause_s), str(count), *options)
-    return [1000 * (float(end) - float(start)) for start, end in map(str.split, output.splitlines())]
+def plugin(settings: str) -> str:
+    return (f"optional {os.environ['JOBPROF_PREFIX']}/lib/jobprof/spank_jobprof.so "
+            f"spool_dir={os.environ['JOBPROF_CLUSTER']}/run/spool {settings}")
+
+
+def start_ms(before: List[str], pause_s: float, *options: str) -> List[float]:
+    output = as_user(*before, "bash", "-c", TIME_STARTS, str(pause_s), str(STARTS), *options)
+    spans = map(str.split, output.splitlines())
+    return [1000 * (float(end) - float(start)) for start, end in spans]
 
 
 def srun() -> None:
-    ways = ["", "default=none", "default=summary"]
-    ms: Dict[str, List[float]] = {way: [] for way in ways}
+    ways = {"none": "", "empty": f"optional {os.environ['JOBPROF_PREFIX']}/bin/empty-prolog.so",
+            "off": plugin(""), "on": plugin("default=summary")}
+    kinds = {"a job of its own": [], "a step of an allocation": ["salloc", "--nodelist=n1"]}
+    ms: Dict[Tuple[str, str], List[float]] = defaultdict(list)
     shuffler = random.Random(1)
     for _ in range(ROUNDS):
-        for way in shuffler.sample(ways, len(ways)):
-            restart(way)
-            ms[way] += start_ms(0.05, STARTS)
-    bare = median(ms[""])
-    print(f"srun true takes {bare:.1f} ms without the plugin")
-    print("  not profiled:", verdict(median(ms["default=none"]) / bare, 1.05))
-    print("  default=summary:", verdict(median(ms["default=summary"]) / bare, 1.15))
+        for way in shuffler.sample(list(ways), len(ways)):
+            restart(ways[way])
+            for kind, before in kinds.items():
+                ms[kind, way] += start_ms(before, 0.05)
+    for kind in kinds:
+        bare, empty, off, on = (median(ms[kind, way]) for way in ways)
+        print(f"srun true, as {kind}, takes {bare:.1f} ms without a plugin")
+        print(f"  a plugin with an empty prolog: {empty / bare:.2f}")
+        print("  not profiled:", verdict(off / bare, 1.05))
+        print("  default=summary:", verdict(on / bare, 1.15))
     # The kernel keeps its counting switched on for a second after the last counter has gone.
-    restart("default=summary")
-    plain, counted = (median(start_ms(1.5, STARTS, "--profile-mpi=summary", *more))
+    restart(plugin(""))
+    plain, counted = (median(start_ms([], 1.5, "--profile-mpi=summary", *more))
                       for more in ([], ["--profile-mpi-events=task-clock"]))
-    print(f"  the first counter on a node, with resolving its name, adds {counted - plain:.1f} ms")
+    print(f"The first counter on a node, with resolving its name, adds {counted - plain:.1f} ms")
 
 
 def read_number(path: str, key: str = "") -> int:
@@ -69,10 +76,11 @@ def read_number(path: str, key: str = "") -> int:
 def watcher() -> None:
     tree = f"{os.environ['JOBPROF_CLUSTER']}-system"
     subprocess.run([os.path.join(CHECKOUT, "tests", "e2e", "system_tree"), tree], check=True)
-    restart(f"default=summary system_root={tree}")
+    restart(plugin(f"system_root={tree}"))
     with subprocess.Popen([CLUSTER, "run", "env", "SLURM_STEP_GPUS=0", "srun", "--nodelist=n1",
                            "--overcommit", "--mpi=pmi2", f"--ntasks={WATCHED_RANKS}",
-                           "--profile-mpi-events=task-clock", "rests", str(WATCHED_SECONDS + 10)]):
+                           "--profile-mpi-events=task-clock", "--profile-mpi-dir=watched",
+                           "rests", str(WATCHED_SECONDS + 10)]):
         time.sleep(WATCHED_SECONDS)
         # The second is the job's energy meter.
         pids = subprocess.check_output(

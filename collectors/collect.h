@@ -17,6 +17,9 @@ struct collection {
 /* A file_writer for a struct collection. What a source cannot give becomes a gap in the part. */
 int collect_part(FILE *stream, const void *collection, struct error *err);
 
+/* Call before that, and while slurmstepd still waits: then it removes the step's cgroup. */
+void collect_cgroup(struct request *request);
+
 /* The sources, one file each. */
 typedef void collector(const struct collection *collection, struct part_writer *writer);
 collector collect_allocation;

@@ -30,12 +30,12 @@ bool step_has_orphans(const struct request *request, const struct watch *watch)
 }
 
 static void set_totals(struct part_resources *resources, const struct request *request,
-                       const struct watch *watch, const struct cgroup *cgroup)
+                       const struct watch *watch, const struct cgroup_totals *cgroup)
 {
     const struct task_facts *tasks = &request->tasks;
     const struct totals *watched = &watch->totals;
     bool has_orphans = step_has_orphans(request, watch);
-    resources->cpu_ns = cgroup_cpu_ns(cgroup);
+    resources->cpu_ns = cgroup->cpu_ns;
     if (resources->cpu_ns == NOT_MEASURED &&
         (!choose(&resources->cpu_ns, request->step.cpu_ns, watched->cpu_ns, 0, watch) ||
          has_orphans))
@@ -53,22 +53,22 @@ static void set_totals(struct part_resources *resources, const struct request *r
 
 /* The largest process's own high-water mark catches a spike between two looks. */
 static void set_memory(struct part_resources *resources, const struct task_facts *tasks,
-                       const struct watch *watch, const struct cgroup *cgroup)
+                       const struct watch *watch, const struct cgroup_totals *cgroup)
 {
     uint64_t largest = tasks->largest_resident_bytes;
     uint64_t spike = largest == NOT_MEASURED ? 0 : largest - MIN(largest, watch->mapped_file_bytes);
-    uint64_t with_cache = cgroup_peak_bytes(cgroup);
+    uint64_t with_cache = cgroup->peak_bytes;
     /* Under a limit the cache gives way before a process is killed. */
-    if (cgroup_ran_out_of_memory(cgroup)) {
+    if (cgroup->ran_out_of_memory) {
         resources->flags |= OUT_OF_MEMORY;
         spike = with_cache == NOT_MEASURED ? spike : with_cache;
     }
     resources->peak_memory_bytes = MAX(watch->peak_memory_bytes, MIN(spike, with_cache));
     if (largest == NOT_MEASURED && !watch->unix_ns)
         resources->peak_memory_bytes = NOT_MEASURED;
-    bool has_cgroup = cgroup_memory_bytes(cgroup, cgroup->memory) != NOT_MEASURED;
-    resources->source = has_cgroup ? cgroup->version : watch->source;
-    resources->flags |= (uint32_t)(watch->flags & MEMORY_ESTIMATED);
+    resources->source = cgroup->memory_source ? cgroup->memory_source : watch->source;
+    if (resources->peak_memory_bytes == watch->peak_memory_bytes)
+        resources->flags |= (uint32_t)(watch->flags & MEMORY_ESTIMATED);
     resources->job_peak_memory_bytes = watch->job_peak_memory_bytes;
     resources->memory_limit_bytes = tasks->memory_limit_bytes;
     resources->job_memory_limit_bytes = tasks->job_memory_limit_bytes;
@@ -102,6 +102,18 @@ void step_app_from_watch(char app[PROGRAM_NAME_SIZE], const struct watch *watch)
         memcpy(app, watch->app, PROGRAM_NAME_SIZE);
 }
 
+void collect_cgroup(struct request *request)
+{
+    struct watch_order order = {.job_id = request->tasks.job_id};
+    struct cgroup cgroup;
+    SET_TEXT(order.step, request->step.step);
+    cgroup_find(&cgroup, CGROUP_MOUNTS, request->tasks.cgroups, &order);
+    bool has_memory = cgroup_memory_bytes(&cgroup, cgroup.memory) != NOT_MEASURED;
+    request->cgroup = (struct cgroup_totals){cgroup_cpu_ns(&cgroup), cgroup_peak_bytes(&cgroup),
+                                             has_memory ? cgroup.version : SOURCE_PROC,
+                                             cgroup_ran_out_of_memory(&cgroup)};
+}
+
 void collect_resources(const struct collection *collection, struct part_writer *writer)
 {
     const struct request *request = collection->request;
@@ -109,11 +121,6 @@ void collect_resources(const struct collection *collection, struct part_writer *
     /* The plugin of a step that began before an upgrade does not say. */
     if (request->tasks.count == 0)
         return;
-    struct watch_order order = {.job_id = request->tasks.job_id};
-    struct cgroup cgroup;
-    SET_TEXT(order.step, request->step.step);
-    cgroup_find(&cgroup, CGROUP_MOUNTS, request->tasks.cgroups, &order);
-
     struct part_resources resources = {
         .processes = MAX(watch->most_processes, request->tasks.count),
         .threads = MAX(watch->most_threads, request->tasks.count),
@@ -121,8 +128,8 @@ void collect_resources(const struct collection *collection, struct part_writer *
         .tasks = request->tasks.count,
         .threads_per_core = threads_per_core(),
     };
-    set_totals(&resources, request, watch, &cgroup);
-    set_memory(&resources, &request->tasks, watch, &cgroup);
+    set_totals(&resources, request, watch, &request->cgroup);
+    set_memory(&resources, &request->tasks, watch, &request->cgroup);
     set_binding(&resources, watch->binding.widest ? &watch->binding : &request->tasks.binding);
     step_app(resources.app, request);
     step_app_from_watch(resources.app, watch);

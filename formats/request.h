@@ -28,6 +28,14 @@ struct task_facts {
     char app[PROGRAM_NAME_SIZE]; /* if the user has named it */
 };
 
+/* What a step's cgroup says at its end. A 64-bit figure may be NOT_MEASURED. */
+struct cgroup_totals {
+    uint64_t cpu_ns;
+    uint64_t peak_bytes; /* with the page cache */
+    uint32_t memory_source;
+    uint32_t ran_out_of_memory;
+};
+
 struct request {
     uint32_t format;
     uint32_t umask;
@@ -47,6 +55,7 @@ struct request {
     struct part_allocation allocation;
     struct part_energy energy; /* its size is 0 if the job has no meter */
     struct part_site site;
+    struct cgroup_totals cgroup; /* the helper fills this in */
 };
 
 _Static_assert(sizeof(struct part_step) == 688,

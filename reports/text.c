@@ -92,7 +92,8 @@ static void add_several_runs(GString *page, const json_t *summary, const char *t
     g_autofree char *memory = memory_text(totals);
     if (json_is_number(json_object_get(totals, "peak_memory_bytes")))
         page_paragraph(page, 0, "Peak memory on a node: %s%s",
-                       json_is_true(json_object_get(totals, "memory_estimated")) ? "up to " : "",
+                       json_is_true(json_object_get(totals, "memory_estimated")) ? "an estimated "
+                                                                                 : "",
                        memory);
     add_unused_nodes(page, summary);
 

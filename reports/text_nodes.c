@@ -94,7 +94,8 @@ void add_node_table(GString *page, const json_t *run)
                                is_set(resources, "cpu_estimated") ? "CPU time and I/O are"
                                                                   : "I/O is");
     if (is_set(resources, "memory_estimated"))
-        g_string_append(notes, "Memory is an upper estimate. ");
+        g_string_append(notes,
+                        "Memory is estimated, since not all that processes share was measured. ");
     add_binding(notes, json_array_get(nodes, 0));
     if (notes->len)
         page_paragraph(page, 0, "%s", g_strchomp(notes->str));

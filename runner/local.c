@@ -186,6 +186,7 @@ void run_locally(struct local_run *run, notify_function *notify)
         begin_meters(&meters, &order, run, &request);
     struct watcher *watcher = spool ? watcher_create(spool, &order, &meters) : NULL;
     struct usage usage = usage_begin(&request);
+    usage_mark_children(&usage);
     int result = execute(run, watcher, &err);
     usage_end(&usage, &request);
     if (watcher) {

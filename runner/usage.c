@@ -47,13 +47,17 @@ static struct totals children_totals(pid_t parent, const struct rusage *children
 
 struct usage usage_begin(struct request *request)
 {
-    struct rusage children = {0};
-    getrusage(RUSAGE_CHILDREN, &children);
     request->step.start_unix_ns = clock_ns(CLOCK_REALTIME);
     request->step.cpu_ns = request->tasks.largest_resident_bytes = NOT_MEASURED;
     request->tasks.bytes_read = request->tasks.bytes_written = NOT_MEASURED;
-    return (struct usage){getpid(), clock_ns(CLOCK_MONOTONIC), children_totals(getpid(), &children),
-                          children};
+    request->cgroup.cpu_ns = request->cgroup.peak_bytes = NOT_MEASURED;
+    return (struct usage){.parent = getpid(), .monotonic_ns = clock_ns(CLOCK_MONOTONIC)};
+}
+
+void usage_mark_children(struct usage *usage)
+{
+    getrusage(RUSAGE_CHILDREN, &usage->rusage);
+    usage->children = children_totals(usage->parent, &usage->rusage);
 }
 
 void usage_end(const struct usage *begun, struct request *request)

@@ -18,6 +18,9 @@ struct usage {
 /* Call in the process that is going to start the tasks. Fills in the step's start. */
 struct usage usage_begin(struct request *request);
 
+/* Call before any task can have ended. What other children have taken until now is left out. */
+void usage_mark_children(struct usage *usage);
+
 /* Call once it has waited for them. Fills in the step's times, and the tasks' memory and I/O. */
 void usage_end(const struct usage *begun, struct request *request);
 

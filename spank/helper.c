@@ -64,9 +64,12 @@ static int spawn(pid_t *helper, char **argv, int input, int output, int log)
     return error;
 }
 
-/* Returns the end of a pipe that has the helper's stdout, or -1 with errno. */
-static int start(pid_t *helper, char *path, const struct helper_call *call)
+/* Fills in the path. Returns the end of a pipe that has the helper's stdout, or -1 with errno. */
+static int start(pid_t *helper, char path[PATH_MAX], const struct helper_call *call)
 {
+    char installed[PATH_MAX];
+    snprintf(installed, sizeof installed, PKGLIBEXECDIR "/%s", call->program);
+    plugin_locate(installed, path);
     int output[2] = {-1, -1};
     int input = call->input ? memfd_create("jobprof-request", MFD_CLOEXEC)
                             : fcntl(call->input_descriptor, F_DUPFD_CLOEXEC, 0);
@@ -125,10 +128,7 @@ enum result {
 static enum result run_once(const struct helper_call *call, uint64_t deadline_ms,
                             struct error *fault)
 {
-    char installed[PATH_MAX];
     char path[PATH_MAX];
-    snprintf(installed, sizeof installed, PKGLIBEXECDIR "/%s", call->program);
-    plugin_locate(installed, path);
     pid_t helper = 0;
     int output = start(&helper, path, call);
     if (output < 0) {
@@ -174,4 +174,19 @@ bool helper_run(const struct helper_call *call)
     if (fault.text[0])
         call->notify(fault.text);
     return result == DONE;
+}
+
+pid_t helper_start(const struct helper_call *call)
+{
+    struct error err;
+    char path[PATH_MAX];
+    pid_t helper = -1;
+    int output = start(&helper, path, call);
+    if (output >= 0) {
+        close(output);
+        return helper;
+    }
+    fail(&err, "cannot run %s: %m", path);
+    call->notify(err.text);
+    return -1;
 }

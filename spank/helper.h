@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "common/error.h"
 
@@ -22,6 +23,9 @@ struct helper_call {
 /* At the timeout it stops waiting and lets the helper go on, since a slow hook drains the node.
  * Returns false if the helper has ended without doing its work. */
 bool helper_run(const struct helper_call *call);
+
+/* Starts a helper that speaks through its stdin alone. Returns its pid, or -1 after telling why. */
+pid_t helper_start(const struct helper_call *call);
 
 /* Where a path that configure chose is now. */
 void plugin_locate(const char *wanted, char path[PATH_MAX]);

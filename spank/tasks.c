@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "collectors/watcher/proc.h"
@@ -29,6 +30,7 @@ enum {
 };
 
 static int to_watcher = -1;
+static pid_t first_process = -1; /* of the watcher, which exits once that has detached */
 static pid_t pids[MAX_WATCHED];
 static uint32_t forked;
 
@@ -80,11 +82,10 @@ static void start_watcher(spank_t spank, const struct config *config, const char
         return;
     to_watcher = ends[0];
     if (tell_watcher(&order, sizeof order))
-        helper_run(&(struct helper_call){.program = "jobprof-watcher",
-                                         .argument = job_spool,
-                                         .input_descriptor = ends[1],
-                                         .timeout_ms = daemon_hook_milliseconds(config),
-                                         .notify = tell_admin});
+        first_process = helper_start(&(struct helper_call){.program = "jobprof-watcher",
+                                                           .argument = job_spool,
+                                                           .input_descriptor = ends[1],
+                                                           .notify = tell_admin});
     close(ends[1]);
 }
 
@@ -149,8 +150,12 @@ void tasks_add(spank_t spank, const struct config *config, struct request *reque
         kernel_file_read(tasks->cgroups, sizeof tasks->cgroups, "/proc/%d/cgroup", pid);
     if (forked < MAX_WATCHED)
         pids[forked] = pid;
-    if (++forked == tasks->count)
-        hand_over_tasks(spank, request, daemon_hook_milliseconds(config));
+    if (++forked < tasks->count)
+        return;
+    hand_over_tasks(spank, request, daemon_hook_milliseconds(config));
+    if (first_process > 0)
+        waitpid(first_process, NULL, WNOHANG);
+    usage_mark_children(&usage);
 }
 
 void tasks_take_notes(spank_t spank, const struct request *request)

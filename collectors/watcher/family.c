@@ -54,6 +54,7 @@ void family_add(struct family *family, pid_t pid)
         memmove(place + 1, place, (size_t)(end - place) * sizeof *place);
     }
     *place = (struct member){.seen.pid = pid};
+    family->changes++;
 }
 
 static size_t list_node_pids(pid_t **pids)
@@ -187,6 +188,7 @@ void family_look(struct family *family, uint64_t unix_ns)
     }
     for (size_t i = 0; i < family->count; i++) {
         const struct member *member = &family->members[i];
+        family->changes += member->seen.gone_unix_ns == unix_ns;
         if (member->seen.gone_unix_ns == unix_ns && !has_living_ancestor(family, member))
             add_totals(&family->departed, &member->totals);
     }

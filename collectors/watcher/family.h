@@ -4,10 +4,18 @@
 
 #include "collectors/watcher/proc.h"
 
+/* As it was when the process's page tables were last walked. */
+struct sharing {
+    int64_t difference_bytes; /* its true share of memory, less its anonymous memory */
+    uint64_t mapped_bytes;
+    uint64_t family_changes;
+};
+
 struct member {
     struct watched_process seen;
     struct proc_status status;
     struct totals totals;
+    struct sharing sharing;
     uint32_t looks;
     uint32_t ready_threads;
     cpu_set_t cpus;
@@ -22,6 +30,7 @@ struct family {
     size_t node_pid_count;
     struct totals departed; /* of those who are gone, and whom no member has waited for */
     uint64_t looked_unix_ns;
+    uint64_t changes; /* how often one has come or gone */
 };
 
 void family_add(struct family *family, pid_t pid);

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -110,12 +109,21 @@ bool proc_read_io(const char *folder, struct totals *totals)
     return true;
 }
 
+struct proc_pages proc_read_pages(pid_t pid)
+{
+    char text[128];
+    kernel_file_read(text, sizeof text, "/proc/%d/statm", pid);
+    char *next = text + strcspn(text, " ");
+    uint64_t resident = strtoull(next, &next, 10) * (unsigned)getpagesize();
+    uint64_t mapped = strtoull(next, NULL, 10) * (unsigned)getpagesize();
+    return (struct proc_pages){resident > mapped ? resident - mapped : 0, mapped};
+}
+
 uint64_t proc_memory_share(pid_t pid)
 {
     char text[2048];
-    errno = 0;
     if (!kernel_file_read(text, sizeof text, "/proc/%d/smaps_rollup", pid))
-        return errno == EACCES ? NOT_MEASURED : 0;
+        return NOT_MEASURED;
     /* Linux tells the files' part from 5.3 on. */
     uint64_t files_kib = kernel_number(text, "Pss_File:");
     return (kernel_number(text, "Pss:") - (files_kib == NOT_MEASURED ? 0 : files_kib)) * 1024;

@@ -37,8 +37,15 @@ bool proc_read_status(pid_t pid, struct proc_status *status);
 /* Fills in the bytes that went through read, write and their like. Returns false if it cannot. */
 bool proc_read_io(const char *folder, struct totals *totals);
 
+struct proc_pages {
+    uint64_t anonymous_bytes;
+    uint64_t mapped_bytes; /* of files and shared memory */
+};
+
+struct proc_pages proc_read_pages(pid_t pid);
+
 /* Its share of the memory that is not page cache. This walks its page tables, and so is slow.
- * NOT_MEASURED if the process has rights that we lack. */
+ * NOT_MEASURED if the process is gone, or has rights that we lack. */
 uint64_t proc_memory_share(pid_t pid);
 
 uint64_t proc_mapped_file_bytes(pid_t pid);

@@ -7,16 +7,16 @@
 
 #include "collectors/watcher/adopt.h"
 #include "collectors/watcher/cgroup.h"
-#include "collectors/watcher/family.h"
+#include "collectors/watcher/sharing.h"
 #include "formats/clock.h"
 
 /* The pauses double from the first to the usual one, so that a short step is seen too. */
 #define FIRST_PAUSE_NS (25 * NS_PER_MS)
 #define USUAL_PAUSE_NS (1000 * NS_PER_MS)
 
-/* The watcher's CPU time is held to the allowance, and this part of the time that has passed. */
-#define ALLOWANCE_NS (25 * NS_PER_MS)
-#define TIME_PER_CPU_TIME 2000
+/* 0.04% and 0.01% of a core. */
+static const struct budget for_looks = {15 * NS_PER_MS, 2500, 0};
+static const struct budget for_page_tables = {20 * NS_PER_MS, 10000, 0};
 
 #define BUSY_PERMILLE 100
 
@@ -33,9 +33,9 @@ struct watcher {
     uint64_t due_ns;
     uint64_t pause_ns;
     uint64_t watched_ns;
-    uint64_t paid_until_ns;          /* when the time that has passed makes up for all looks */
-    uint64_t cpu_ns;                 /* our own, after the last look */
-    uint64_t resident_when_measured; /* summed over the processes */
+    struct budget looks;
+    struct budget page_tables;
+    uint64_t paid_cpu_ns; /* how much of our own CPU time has been put down to the two */
     uint64_t spool_used_bytes;
     uint32_t most_busy;
     pid_t app_pid;
@@ -52,7 +52,9 @@ struct watcher *watcher_create(const char *step_spool, const struct watch_order 
     watcher->order = *order;
     watcher->meters = meters;
     watcher->watch.format = WATCH_FORMAT;
-    watcher->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    watcher->looks = for_looks;
+    watcher->page_tables = for_page_tables;
+    watcher->paid_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     return watcher;
 }
 
@@ -68,33 +70,25 @@ void watcher_add_task(struct watcher *watcher, pid_t task)
     watcher->due_ns = clock_ns(CLOCK_MONOTONIC) + watcher->pause_ns;
 }
 
-/* Resident sets count shared pages again and again. They are cheap, and tell when to measure. */
-static void measure_without_cgroup(struct watcher *watcher, uint64_t resident_bytes)
+static void measure_without_cgroup(struct watcher *watcher)
 {
-    uint64_t before = watcher->resident_when_measured;
-    if (MAX(resident_bytes, before) - MIN(resident_bytes, before) <= before / 64)
-        return;
-    watcher->resident_when_measured = resident_bytes;
-    watcher->watch.memory_bytes = 0;
-    for (size_t i = 0; i < watcher->family.count; i++) {
-        const struct member *member = &watcher->family.members[i];
-        uint64_t share = is_alive(member) ? proc_memory_share(member->seen.pid) : 0;
-        watcher->watch.flags |= share == NOT_MEASURED ? MEMORY_ESTIMATED : 0;
-        watcher->watch.memory_bytes +=
-            share == NOT_MEASURED ? member->status.resident_bytes : share;
-    }
+    struct watch *watch = &watcher->watch;
+    struct family_memory memory =
+        family_memory(&watcher->family, &watcher->page_tables, clock_ns(CLOCK_MONOTONIC));
+    watcher->paid_cpu_ns += memory.spent_ns;
+    watch->memory_bytes = memory.bytes;
+    if (memory.bytes > watch->peak_memory_bytes)
+        watch->flags = memory.is_estimate ? MEMORY_ESTIMATED : 0;
 }
 
 static void look_at_memory(struct watcher *watcher)
 {
     struct watch *watch = &watcher->watch;
     const struct member *largest = NULL;
-    uint64_t resident_bytes = 0;
     for (size_t i = 0; i < watcher->family.count; i++) {
         const struct member *member = &watcher->family.members[i];
         if (!is_alive(member))
             continue;
-        resident_bytes += member->status.resident_bytes;
         if (!largest || member->status.resident_bytes > largest->status.resident_bytes)
             largest = member;
     }
@@ -104,7 +98,7 @@ static void look_at_memory(struct watcher *watcher)
     uint64_t step_bytes = cgroup_memory_bytes(&watcher->cgroup, watcher->cgroup.memory);
     uint64_t job_bytes = cgroup_memory_bytes(&watcher->cgroup, watcher->cgroup.job_memory);
     if (step_bytes == NOT_MEASURED) {
-        measure_without_cgroup(watcher, resident_bytes);
+        measure_without_cgroup(watcher);
     } else {
         watch->source = watcher->cgroup.version;
         watch->memory_bytes = step_bytes;
@@ -215,13 +209,10 @@ static void look(struct watcher *watcher)
 static void plan_next_look(struct watcher *watcher, uint64_t now_ns)
 {
     uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    watcher->paid_until_ns =
-        MAX(watcher->paid_until_ns, now_ns) + (cpu_ns - watcher->cpu_ns) * TIME_PER_CPU_TIME;
-    watcher->cpu_ns = cpu_ns;
+    budget_spend(&watcher->looks, now_ns, cpu_ns - MIN(watcher->paid_cpu_ns, cpu_ns));
+    watcher->paid_cpu_ns = cpu_ns;
     watcher->pause_ns = MIN(2 * watcher->pause_ns, USUAL_PAUSE_NS);
-    uint64_t debt_ns = watcher->paid_until_ns - now_ns;
-    uint64_t credit_ns = ALLOWANCE_NS * TIME_PER_CPU_TIME;
-    watcher->due_ns = now_ns + MAX(watcher->pause_ns, MAX(debt_ns, credit_ns) - credit_ns);
+    watcher->due_ns = now_ns + MAX(watcher->pause_ns, budget_wait_ns(&watcher->looks, now_ns));
 }
 
 int watcher_look_if_due(struct watcher *watcher)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "collectors/collect.h"
 #include "common/text.h"
 #include "runner/deliver.h"
 #include "runner/root/helper.h"
@@ -27,6 +28,10 @@ static int after_step(const char *job_spool, struct error *err)
     if (helper_become_user(job_spool, HELPER_SECONDS, user_spool, err) < 0 ||
         request_read(STDIN_FILENO, &request, err) < 0)
         return -1;
+    collect_cgroup(&request);
+    /* Nobody waits for a profile by default. If we are killed, the finisher collects the step. */
+    if (request.step.flags & STEP_BY_DEFAULT)
+        helper_release_hook();
     return end_step(&request, user_spool, say_printable, err);
 }
 

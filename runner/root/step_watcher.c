@@ -111,8 +111,6 @@ int main(int argc, char **argv)
         helper_say(err.text);
         return EXIT_FAILURE;
     }
-    /* Leaving a cgroup takes milliseconds, which slurmstepd can spend on forking the tasks. */
-    helper_release_hook();
     helper_leave_cgroup();
     job_spool = argv[1];
     static struct meters meters;

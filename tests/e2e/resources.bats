@@ -128,7 +128,7 @@ for name in a b; do
 done; wait
 END
     between .totals.peak_memory_bytes $((190 * MIB)) $((215 * MIB))
-    contains "$(report_text)" "Peak memory on a node: up to "
+    contains "$(report_text)" "Peak memory on a node: an estimated "
 }
 
 @test "a step that writes nothing has written next to nothing, and that is no estimate" {

@@ -1,0 +1,57 @@
+#include "collectors/watcher/sharing.h"
+
+#include <stdlib.h>
+
+#include "formats/clock.h"
+
+/* A write to a page that a fork shares changes none of the cheap figures. */
+#define LOOKS_PER_WALK 16
+
+#define NOTABLE_PART 32
+
+static bool is_out_of_date(const struct member *member, const struct proc_pages *pages,
+                           uint64_t changes)
+{
+    int64_t change = (int64_t)pages->mapped_bytes - (int64_t)member->sharing.mapped_bytes;
+    return member->sharing.family_changes != changes ||
+           (uint64_t)llabs(change) > (pages->mapped_bytes + pages->anonymous_bytes) / NOTABLE_PART;
+}
+
+/* Returns the CPU time that it took. */
+static uint64_t walk(struct member *member, const struct proc_pages *pages, uint64_t changes)
+{
+    uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t share = proc_memory_share(member->seen.pid);
+    /* The process may have been taking memory meanwhile. */
+    struct proc_pages after = proc_read_pages(member->seen.pid);
+    uint64_t most = after.anonymous_bytes > pages->anonymous_bytes ? after.anonymous_bytes
+                                                                   : pages->anonymous_bytes;
+    uint64_t moved =
+        (uint64_t)llabs((int64_t)after.anonymous_bytes - (int64_t)pages->anonymous_bytes);
+    if (share != NOT_MEASURED && moved <= most / NOTABLE_PART)
+        member->sharing =
+            (struct sharing){(int64_t)share - (int64_t)most, pages->mapped_bytes, changes};
+    return clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+}
+
+struct family_memory family_memory(struct family *family, struct budget *budget, uint64_t now_ns)
+{
+    struct family_memory memory = {0};
+    for (size_t i = 0; i < family->count; i++) {
+        struct member *member = &family->members[i];
+        if (!is_alive(member))
+            continue;
+        struct proc_pages pages = proc_read_pages(member->seen.pid);
+        if ((is_out_of_date(member, &pages, family->changes) ||
+             member->looks % LOOKS_PER_WALK == 0) &&
+            budget_wait_ns(budget, now_ns) == 0) {
+            uint64_t spent_ns = walk(member, &pages, family->changes);
+            budget_spend(budget, now_ns, spent_ns);
+            memory.spent_ns += spent_ns;
+        }
+        int64_t bytes = (int64_t)pages.anonymous_bytes + member->sharing.difference_bytes;
+        memory.bytes += bytes > 0 ? (uint64_t)bytes : 0;
+        memory.is_estimate |= is_out_of_date(member, &pages, family->changes);
+    }
+    return memory;
+}

@@ -1,0 +1,18 @@
+/* A family's memory without a cgroup. A process's anonymous memory is cheap to read, but leaves out
+ * shared memory and counts what a fork shares twice. The true share takes a walk of its page
+ * tables, so the difference is kept, and measured again as far as the budget goes. */
+#ifndef JOBPROF_COLLECTORS_WATCHER_SHARING_H
+#define JOBPROF_COLLECTORS_WATCHER_SHARING_H
+
+#include "collectors/watcher/budget.h"
+#include "collectors/watcher/family.h"
+
+struct family_memory {
+    uint64_t bytes;
+    bool is_estimate;  /* some process's difference is out of date */
+    uint64_t spent_ns; /* of the budget */
+};
+
+struct family_memory family_memory(struct family *family, struct budget *budget, uint64_t now_ns);
+
+#endif
