@@ -47,7 +47,8 @@ def start_ms(before: List[str], pause_s: float, *options: str) -> List[float]:
 def srun() -> None:
     ways = {"none": "", "empty": f"optional {os.environ['JOBPROF_PREFIX']}/bin/empty-prolog.so",
             "off": plugin(""), "on": plugin("default=summary")}
-    kinds = {"a job of its own": [], "a step of an allocation": ["salloc", "--nodelist=n1"]}
+    kinds: Dict[str, List[str]] = {"a job of its own": [],
+                                   "a step of an allocation": ["salloc", "--nodelist=n1"]}
     ms: Dict[Tuple[str, str], List[float]] = defaultdict(list)
     shuffler = random.Random(1)
     for _ in range(ROUNDS):
@@ -63,8 +64,8 @@ def srun() -> None:
         print("  default=summary:", verdict(on / bare, 1.15))
     # The kernel keeps its counting switched on for a second after the last counter has gone.
     restart(plugin(""))
-    plain, counted = (median(start_ms([], 1.5, "--profile-mpi=summary", *more))
-                      for more in ([], ["--profile-mpi-events=task-clock"]))
+    plain = median(start_ms([], 1.5, "--profile-mpi=summary"))
+    counted = median(start_ms([], 1.5, "--profile-mpi-events=task-clock"))
     print(f"The first counter on a node, with resolving its name, adds {counted - plain:.1f} ms")
 
 
@@ -83,8 +84,8 @@ def watcher() -> None:
                            "rests", str(WATCHED_SECONDS + 10)]):
         time.sleep(WATCHED_SECONDS)
         # The second is the job's energy meter.
-        pids = subprocess.check_output(
-            ["pgrep", "--full", f"jobprof-watcher {os.environ['JOBPROF_CLUSTER']}/"], text=True).split()
+        pattern = f"jobprof-watcher {os.environ['JOBPROF_CLUSTER']}/"
+        pids = subprocess.check_output(["pgrep", "--full", pattern], text=True).split()
         share = sum(read_number(f"/proc/{pid}/schedstat") for pid in pids) / 1e9 / WATCHED_SECONDS
         mib = sum(read_number(f"/proc/{pid}/status", "VmHWM:") for pid in pids) / 1024
     print(f"The watcher and the meter of {WATCHED_RANKS} ranks, in their first {WATCHED_SECONDS} s")

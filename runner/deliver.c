@@ -114,11 +114,10 @@ int end_step(struct request *request, const char *user_spool, notify_function *n
     if (!part && !(part = collect(request, step_spool, err)))
         return -1;
     if (request->step.flags & STEP_ALSO_BY_DEFAULT) {
-        g_autofree struct request *by_default = g_new(struct request, 1);
-        *by_default = *request;
-        by_default->step.flags |= STEP_BY_DEFAULT;
-        by_default->folder_pattern[0] = '\0';
-        waiting_add(user_spool, by_default, part, err);
+        struct request by_default = *request;
+        by_default.step.flags |= STEP_BY_DEFAULT;
+        by_default.folder_pattern[0] = '\0';
+        waiting_add(user_spool, &by_default, part, err);
     }
     int result = keep_part(user_spool, request, part, step_spool, err);
     if (request->step.flags & (STEP_BY_DEFAULT | STEP_END_UNSEEN))

@@ -51,7 +51,8 @@ struct laggards laggards_find(const struct evidence *evidence)
 
     guint count = (guint)(last - first) + 1;
     /* The lower median, so that one slow node of two shows. */
-    double usual_ns = (double)first[(count - 1) / 2].useful_ns;
+    guint middle = (count - 1) / 2;
+    double usual_ns = (double)first[middle].useful_ns;
     double mean_ns = 0;
     guint slow = count;
     for (guint i = count; i-- > 0;) {

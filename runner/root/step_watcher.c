@@ -23,7 +23,7 @@
 #define SECONDS_AS_ROOT 600
 
 /* Linux's usual ceiling. A task takes one for each event. */
-#define MAX_DESCRIPTORS (1024 * 1024)
+#define MAX_DESCRIPTORS ((rlim_t)1 << 20)
 
 static const char *job_spool;
 static char user_spool[PATH_MAX];

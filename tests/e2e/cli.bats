@@ -143,3 +143,19 @@ function,calls,bytes_sent,bytes_received"
     contains "$output" "No space left on device"
     equal "$(ls -A)" out
 }
+
+@test "a report folder of an earlier release opens, exports, and merges to the same counts" {
+    for old in "$CHECKOUT"/tests/e2e/releases/*/; do
+        enter_new_folder
+        cp --recursive "$old" jobprof-old
+        chown --recursive --reference=. jobprof-old
+        counts='.runs[] | [.ranks, .complete, .efficiency, .mpi]'
+        before=$(summary "$counts")
+        contains "$(as_user jobprof report jobprof-old)" "$(head -1 jobprof-old/report.txt)"
+        run -0 as_user jobprof export --format=pairs jobprof-old
+        equal "${lines[1]}" 0,1,10,4000
+        rm jobprof-old/summary.json
+        as_user jobprof report jobprof-old
+        equal "$(summary "$counts")" "$before"
+    done
+}

@@ -9,10 +9,15 @@ load jobs
 HABITS=$JOBPROF_PROGRAMS/openmpi/habits
 TAKES=$JOBPROF_PROGRAMS/mpich/takes
 
-# start FOLDER SRUN_ARGUMENT...
-start() {
-    as_user srun --overcommit --mpi=pmix --profile-mpi=summary --profile-mpi-dir="$1" "${@:2}" 3>&- &
+# profile FOLDER SRUN_ARGUMENT...; in the background.
+profile() {
+    as_user srun --profile-mpi=summary --profile-mpi-dir="$1" "${@:2}" 3>&- &
     started+=($!)
+}
+
+# The same for more ranks than the nodes have CPUs.
+start() {
+    profile "$1" --overcommit --mpi=pmix "${@:2}"
 }
 
 # findings_of FOLDER; once all that was started has ended.
@@ -31,7 +36,7 @@ finish() {
     start manager -n4 "$HABITS" manager 0
     start unlike -n4 "$HABITS" unlike 0
     finish
-    REPORT=ill
+    export REPORT=ill
     assert_valid_summary
     equal "$(findings_of ill)" "load-imbalance 3"
     [[ $(report_text) =~ "What to look at 1. Rank 3 (node n1) works 1."[4-7]"x as long as the usual rank, \
@@ -51,8 +56,8 @@ and the others wait in MPI_Allreduce." ]]
 }
 
 @test "a loss in MPI is put down to its cause" {
-    for habit in barriers:20000:barriers polls:200000:polling crumbs:20000:small-messages \
-        loads:20:communication-bound writes:20:mpi-io; do
+    for habit in barriers:100000:barriers polls:500000:polling crumbs:100000:small-messages \
+        loads:100:communication-bound writes:60:mpi-io; do
         IFS=: read -r name amount id <<<"$habit"
         start "$name" -N1 -n2 "$HABITS" "$name" "$amount"
         start "no-$name" -N1 -n2 "$HABITS" "$name" 0
@@ -79,11 +84,10 @@ and the others wait in MPI_Allreduce." ]]
 }
 
 @test "idle cores and idle nodes get the flags that fit, and hours that the job had" {
-    as_user srun --profile-mpi=summary --profile-mpi-dir=fitting "$TAKES" cpu 500 sleep 4500 3>&- &
-    started=($!)
+    profile fitting "$TAKES" cpu 500 sleep 4500
     batch -N2 --ntasks-per-node=3 --profile-mpi=summary --profile-mpi-dir=ill <<<"$TAKES cpu 500 sleep 4500"
     finish
-    REPORT=ill
+    export REPORT=ill
     equal "$(findings_of ill)$(findings_of fitting)" "idle-nodes, idle-cores"
     contains "$(report_text)" "Ask for --nodes=1, or start the program with srun."
     contains "$(report_text)" "Ask for --ntasks=1 --cpus-per-task=1"
@@ -136,15 +140,11 @@ and the others wait in MPI_Allreduce." ]]
 
 @test "threads that crowd one CPU are found, by binding or by number; sleeping threads are not" {
     cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
-    profile() {
-        as_user srun --profile-mpi=summary --profile-mpi-dir="$1" "${@:2}" sleep 4500 3>&- &
-        started+=($!)
-    }
-    profile bound -c2 taskset --cpu-list "$cpu" "$TAKES" spinners 2
-    profile free -c2 "$TAKES" spinners 2
+    profile bound -c2 taskset --cpu-list "$cpu" "$TAKES" spinners 2 sleep 4500
+    profile free -c2 "$TAKES" spinners 2 sleep 4500
     finish
-    profile many "$TAKES" spinners 4
-    profile asleep "$TAKES" spinners 1 threads 20
+    profile many "$TAKES" spinners 4 sleep 4500
+    profile asleep "$TAKES" spinners 1 threads 20 sleep 4500
     finish
     equal "$(findings_of bound), $(findings_of many)" "narrow-binding, too-many-threads"
     contains "$(REPORT=many report_text)" "or ask for --cpus-per-task=4."

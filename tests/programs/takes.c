@@ -70,9 +70,9 @@ static void act(const char *action, const char *word)
     if (strcmp(action, "cpu") == 0)
         spin(amount);
     if (strcmp(action, "private") == 0)
-        fill((size_t)amount << 20, MAP_PRIVATE);
+        fill((size_t)amount * 1024 * 1024, MAP_PRIVATE);
     if (strcmp(action, "shared") == 0)
-        shared = fill(shared_bytes = (size_t)amount << 20, MAP_SHARED);
+        shared = fill(shared_bytes = (size_t)amount * 1024 * 1024, MAP_SHARED);
     if (strcmp(action, "write") == 0)
         write_mebibytes(amount);
     if (strcmp(action, "forks") == 0)
@@ -82,7 +82,7 @@ static void act(const char *action, const char *word)
     while (strcmp(action, "spinners") == 0 && amount-- > 0)
         pthread_create(&thread, NULL, spin_for_ever, NULL);
     if (strcmp(action, "faults") == 0)
-        touch_pages((size_t)amount << 20);
+        touch_pages((size_t)amount * 1024 * 1024);
     if (strcmp(action, "sleep") == 0)
         usleep((useconds_t)amount * 1000);
     if (strcmp(action, "touch") == 0)
