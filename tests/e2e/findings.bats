@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Each finding has a program that draws it, and a healthy twin that does not. The two run at once.
 # shellcheck disable=SC2016 # the jobs expand their own variables
+# shellcheck disable=SC2030,SC2031 # each test names its own REPORT
 
 bats_require_minimum_version 1.5.0
 load helpers
