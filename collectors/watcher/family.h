@@ -12,9 +12,10 @@ struct sharing {
 };
 
 struct member {
-    struct watched_process seen;
+    struct watched_process seen; /* first: members are sorted and found by its pid */
     struct proc_status status;
     struct totals totals;
+    struct proc_pages pages;
     struct sharing sharing;
     uint32_t looks;
     uint32_t ready_threads;
@@ -30,7 +31,8 @@ struct family {
     size_t node_pid_count;
     struct totals departed; /* of those who are gone, and whom no member has waited for */
     uint64_t looked_unix_ns;
-    uint64_t changes; /* how often one has come or gone */
+    uint64_t changes;      /* how often one has come or gone, or what they share has moved */
+    uint64_t mapped_bytes; /* their sum when it last moved */
 };
 
 void family_add(struct family *family, pid_t pid);

@@ -34,24 +34,63 @@ static uint64_t walk(struct member *member, const struct proc_pages *pages, uint
     return clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
-struct family_memory family_memory(struct family *family, struct budget *budget, uint64_t now_ns)
+/* One process that maps more of what is shared lowers the others' shares, which their own figures
+ * do not show. Returns the sum of their resident memory. */
+static uint64_t read_pages(struct family *family)
 {
-    struct family_memory memory = {0};
+    uint64_t mapped = 0;
+    uint64_t resident = 0;
     for (size_t i = 0; i < family->count; i++) {
         struct member *member = &family->members[i];
         if (!is_alive(member))
             continue;
-        struct proc_pages pages = proc_read_pages(member->seen.pid);
-        if ((is_out_of_date(member, &pages, family->changes) ||
+        member->pages = proc_read_pages(member->seen.pid);
+        mapped += member->pages.mapped_bytes;
+        resident += member->pages.mapped_bytes + member->pages.anonymous_bytes;
+    }
+    if ((uint64_t)llabs((int64_t)mapped - (int64_t)family->mapped_bytes) >
+        resident / NOTABLE_PART) {
+        family->mapped_bytes = mapped;
+        family->changes++;
+    }
+    return resident;
+}
+
+struct family_memory family_memory(struct family *family, struct budget *budget, uint64_t now_ns)
+{
+    struct family_memory memory = {.resident_bytes = read_pages(family)};
+    for (size_t i = 0; i < family->count; i++) {
+        struct member *member = &family->members[i];
+        if (is_alive(member) &&
+            (is_out_of_date(member, &member->pages, family->changes) ||
              member->looks % LOOKS_PER_WALK == 0) &&
             budget_wait_ns(budget, now_ns) == 0) {
-            uint64_t spent_ns = walk(member, &pages, family->changes);
+            uint64_t spent_ns = walk(member, &member->pages, family->changes);
             budget_spend(budget, now_ns, spent_ns);
             memory.spent_ns += spent_ns;
         }
-        int64_t bytes = (int64_t)pages.anonymous_bytes + member->sharing.difference_bytes;
+    }
+    /* Shares that were measured at different moments do not add up if any moved in between. */
+    if (memory.spent_ns)
+        memory.resident_bytes = read_pages(family);
+    for (size_t i = 0; i < family->count; i++) {
+        const struct member *member = &family->members[i];
+        if (!is_alive(member))
+            continue;
+        int64_t bytes = (int64_t)member->pages.anonymous_bytes + member->sharing.difference_bytes;
         memory.bytes += bytes > 0 ? (uint64_t)bytes : 0;
-        memory.is_estimate |= is_out_of_date(member, &pages, family->changes);
+        memory.is_estimate |= is_out_of_date(member, &member->pages, family->changes);
     }
     return memory;
+}
+
+struct family_memory memory_peak_add(struct memory_peak *peak, struct family_memory look)
+{
+    struct family_memory *kind = look.is_estimate ? &peak->estimated : &peak->measured;
+    if (look.bytes > kind->bytes)
+        *kind = look;
+    if (!look.is_estimate &&
+        look.resident_bytes + look.resident_bytes / NOTABLE_PART >= peak->estimated.resident_bytes)
+        peak->estimated = (struct family_memory){0};
+    return peak->estimated.bytes > peak->measured.bytes ? peak->estimated : peak->measured;
 }

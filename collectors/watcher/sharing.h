@@ -9,10 +9,20 @@
 
 struct family_memory {
     uint64_t bytes;
-    bool is_estimate;  /* some process's difference is out of date */
-    uint64_t spent_ns; /* of the budget */
+    uint64_t resident_bytes; /* with what is shared counted for each */
+    bool is_estimate;        /* some process's difference is out of date */
+    uint64_t spent_ns;       /* of the budget */
 };
 
 struct family_memory family_memory(struct family *family, struct budget *budget, uint64_t now_ns);
+
+struct memory_peak {
+    struct family_memory measured;
+    struct family_memory estimated;
+};
+
+/* Returns the peak so far. An estimate gives way to a later measurement for which the processes
+ * held as much. */
+struct family_memory memory_peak_add(struct memory_peak *peak, struct family_memory look);
 
 #endif

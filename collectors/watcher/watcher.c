@@ -35,6 +35,7 @@ struct watcher {
     uint64_t watched_ns;
     struct budget looks;
     struct budget page_tables;
+    struct memory_peak memory_peak;
     uint64_t paid_cpu_ns; /* how much of our own CPU time has been put down to the two */
     uint64_t spool_used_bytes;
     uint32_t most_busy;
@@ -77,8 +78,9 @@ static void measure_without_cgroup(struct watcher *watcher)
         family_memory(&watcher->family, &watcher->page_tables, clock_ns(CLOCK_MONOTONIC));
     watcher->paid_cpu_ns += memory.spent_ns;
     watch->memory_bytes = memory.bytes;
-    if (memory.bytes > watch->peak_memory_bytes)
-        watch->flags = memory.is_estimate ? MEMORY_ESTIMATED : 0;
+    struct family_memory peak = memory_peak_add(&watcher->memory_peak, memory);
+    watch->peak_memory_bytes = peak.bytes;
+    watch->flags = peak.is_estimate ? MEMORY_ESTIMATED : 0;
 }
 
 static void look_at_memory(struct watcher *watcher)
@@ -97,13 +99,13 @@ static void look_at_memory(struct watcher *watcher)
 
     uint64_t step_bytes = cgroup_memory_bytes(&watcher->cgroup, watcher->cgroup.memory);
     uint64_t job_bytes = cgroup_memory_bytes(&watcher->cgroup, watcher->cgroup.job_memory);
-    if (step_bytes == NOT_MEASURED) {
-        measure_without_cgroup(watcher);
-    } else {
+    if (step_bytes != NOT_MEASURED) {
         watch->source = watcher->cgroup.version;
         watch->memory_bytes = step_bytes;
+        watch->peak_memory_bytes = MAX(watch->peak_memory_bytes, step_bytes);
+    } else if (watch->source == SOURCE_PROC) {
+        measure_without_cgroup(watcher);
     }
-    watch->peak_memory_bytes = MAX(watch->peak_memory_bytes, watch->memory_bytes);
     if (job_bytes != NOT_MEASURED)
         watch->job_peak_memory_bytes = MAX(watch->job_peak_memory_bytes, job_bytes);
 }

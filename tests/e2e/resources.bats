@@ -42,8 +42,8 @@ MIB=$((1024 * 1024))
 }
 
 @test "memory that processes share counts once, and their own adds up" {
-    as_user srun --profile-mpi=summary "$TAKES" shared 100 private 50 forks 3 private 20 sleep 3000
-    between '.runs[0].resources.peak_memory_bytes' $((225 * MIB)) $((240 * MIB))
+    as_user srun --profile-mpi=summary "$TAKES" shared 40 private 20 forks 3 private 10 sleep 3000
+    between '.runs[0].resources.peak_memory_bytes' $((98 * MIB)) $((104 * MIB))
     equal "$(summary '.runs[0].resources | [.processes, .source]')" '[4,"/proc"]'
 }
 
