@@ -17,6 +17,8 @@ libbase_a_SOURCES =
 libstages_a_SOURCES =
 LDADD = libstages.a libbase.a $(GLIB_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) $(LIBELF_LIBS) -lm -ldl
 
+bin_PROGRAMS =
+sbin_PROGRAMS =
 module_PROGRAMS =
 noinst_PROGRAMS =
 BUILT_SOURCES =
@@ -33,10 +35,14 @@ include injector/Local.am
 include collectors/Local.am
 include aggregator/Local.am
 include reports/Local.am
+include reports/diff/Local.am
+include web/Local.am
 include exports/Local.am
 include runner/Local.am
 include spank/Local.am
 include spank/check/Local.am
 include collectors/events/Local.am
+include uploader/Local.am
+include server/Local.am
 include cli/Local.am
 include tests/Local.am

@@ -6,6 +6,8 @@ SLURM_PACKAGES=(libslurm-dev slurm-client slurmctld slurmd)
 DEMO_PACKAGES=(
     build-essential autoconf automake pkg-config python3
     libglib2.0-dev libjansson-dev libzstd-dev libelf-dev libpfm4-dev
+    libdw-dev libunwind-dev libiberty-dev
+    libcurl4-openssl-dev libmicrohttpd-dev libsqlite3-dev libpq-dev curl
     "${SLURM_PACKAGES[@]}" munge
     openmpi-bin libopenmpi-dev libpmix-dev
     iproute2 procps util-linux mount hostname libnss-wrapper
@@ -16,7 +18,9 @@ TEST_PACKAGES=(
     check bats jq git locales zstd
     g++ gfortran mpich libmpich-dev lammps lammps-examples python3-mpi4py
     gdb linux-perf ltrace valgrind python3-jsonschema
-    clang-format clang-tidy flake8 mandoc mypy shellcheck
+    gromacs chromium chromium-driver python3-selenium fonts-dejavu-core
+    postgresql sqlite3 nginx-light openssl prometheus
+    eslint node-typescript clang-format clang-tidy flake8 mandoc mypy shellcheck
 )
 if [[ $(dpkg --print-architecture 2>/dev/null) == amd64 ]]; then
     TEST_PACKAGES+=(gcc-multilib)
