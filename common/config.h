@@ -57,7 +57,11 @@ struct config {
     char report_dir[PATH_MAX]; /* empty for the job's directory */
     char spool_dir[PATH_MAX];
     char outbox_dir[PATH_MAX];
-    char server_url[PATH_MAX]; /* may be empty */
+    char server_url[PATH_MAX]; /* may be empty, as may the next two */
+    char token_file[PATH_MAX];
+    char ca_file[PATH_MAX];
+    unsigned outbox_max_mib; /* 0 for no limit */
+    unsigned upload_timeout_seconds;
 };
 
 /* Reads the file that a config= argument names, else default_path if it exists, and then the other

@@ -12,6 +12,7 @@
 /* Slurm drains a node whose hook takes some 90 s. */
 #define MAX_HOOK_SECONDS 60
 
+#define MAX_UPLOAD_SECONDS 600
 #define MAX_URL_BYTES 500
 #define MAX_GRAMS_PER_KWH 5000
 #define MAX_SPOOL_MIB (1024UL * 1024)
@@ -73,6 +74,11 @@ static int read_seconds(void *field, const char *value, struct error *err)
 static int read_hook_seconds(void *field, const char *value, struct error *err)
 {
     return read_number(field, value, "s", 1, MAX_HOOK_SECONDS, err);
+}
+
+static int read_upload_seconds(void *field, const char *value, struct error *err)
+{
+    return read_number(field, value, "s", 1, MAX_UPLOAD_SECONDS, err);
 }
 
 static int read_mebibytes(void *field, const char *value, struct error *err)
@@ -177,7 +183,11 @@ static const struct setting {
     {"spool_dir", settings_read_path, FIELD(spool_dir), "/run/jobprof"},
     {"spool_max_mib", read_mebibytes, FIELD(spool_max_mib), "256"},
     {"server_url", read_url, FIELD(server_url), ""},
+    {"token_file", read_optional_path, FIELD(token_file), ""},
+    {"ca_file", read_optional_path, FIELD(ca_file), ""},
+    {"upload_timeout_seconds", read_upload_seconds, FIELD(upload_timeout_seconds), "30"},
     {"outbox_dir", settings_read_path, FIELD(outbox_dir), "/var/spool/jobprof"},
+    {"outbox_max_mib", read_mebibytes, FIELD(outbox_max_mib), "512"},
     {"hook_timeout_seconds", read_hook_seconds, FIELD(hook_timeout_seconds), "10"},
     {"hardware_counters", settings_read_switch, FIELD(hardware_counters), "yes"},
     {"carbon_g_per_kwh", read_grams, FIELD(carbon_g_per_kwh), "0"},

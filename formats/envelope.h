@@ -31,7 +31,7 @@ struct envelope {
     const struct job_facts *facts;
     const char *node;
     uint32_t revision;  /* higher for a summary that was made from more parts */
-    const char *reason; /* why there is no summary, or NULL */
+    const char *reason; /* "short", "skipped" or "failed" if there is no summary, else NULL */
     size_t summary_bytes;
 };
 

@@ -51,9 +51,9 @@ void job_prolog(spank_t spank, const struct config *config)
     struct prolog_facts facts = {.attempt = number_in(spank, "SLURM_JOB_RESTART_COUNT"),
                                  .leader_id = leader_id(spank),
                                  .is_stand_in = (uint32_t)spank_remote(spank)};
-    /* Most jobs at a site without a default then need no spool at all. */
-    if (!config->enabled ||
-        !(config->default_modes || config->perf.access || facts.attempt || facts.leader_id))
+    /* Most jobs at a site without a default or a server then need no spool at all. */
+    if (!config->enabled || !(config->default_modes || config->perf.access ||
+                              config->server_url[0] || facts.attempt || facts.leader_id))
         return;
     struct job_owner owner = {
         job_variable(spank, "SLURM_JOB_USER"), job_variable(spank, "SLURM_JOB_ACCOUNT"),
@@ -90,22 +90,58 @@ static void describe_nodes(spank_t spank, struct job_ending *ending)
         hostlist_walk(nodes, note_if_first, ending);
 }
 
-static bool start_finisher(spank_t spank, const struct config *config, const char *job_spool)
+static void describe_ending(spank_t spank, const struct config *config, struct job_ending *ending)
 {
     const char *exit_code = job_variable(spank, "SLURM_JOB_EXIT_CODE");
-    struct job_ending ending = {
+    *ending = (struct job_ending){
         .format = REQUEST_FORMAT,
         .job_id = report_job_id(spank),
         .min_seconds = config->min_seconds,
         .exited_zero = !exit_code || strcmp(exit_code, "0") == 0,
         .discards_reports = !config->keep_reports,
     };
-    describe_nodes(spank, &ending);
-    SET_TEXT(ending.work_dir, job_variable(spank, "SLURM_JOB_WORK_DIR"));
-    SET_TEXT(ending.slurm_conf, getenv("SLURM_CONF"));
-    SET_TEXT(ending.cluster, daemon_cluster_name());
+    describe_nodes(spank, ending);
+    SET_TEXT(ending->work_dir, job_variable(spank, "SLURM_JOB_WORK_DIR"));
+    SET_TEXT(ending->slurm_conf, getenv("SLURM_CONF"));
+    SET_TEXT(ending->cluster, daemon_cluster_name());
     if (config->server_url[0])
-        below(ending.outbox, config->outbox_dir, ending.node);
+        below(ending->outbox, config->outbox_dir, ending->node);
+}
+
+static bool save_upload_facts(spank_t spank, const struct config *config, const char *job_spool,
+                              bool is_skipped)
+{
+    struct error err;
+    struct epilog_facts facts = {
+        .is_skipped = is_skipped,
+        .uid = number_item(spank, S_JOB_UID),
+        .starts_uploader = config->enabled,
+        .outbox_max_mib = config->outbox_max_mib,
+        .upload_timeout_s = config->upload_timeout_seconds,
+    };
+    SET_TEXT(facts.server_url, config->server_url);
+    SET_TEXT(facts.token_file, config->token_file);
+    SET_TEXT(facts.ca_file, config->ca_file);
+    if (spool_save_epilog(job_spool, &facts, &err) == 0)
+        return true;
+    tell_admin(err.text);
+    return false;
+}
+
+static bool start_finisher(spank_t spank, const struct config *config, const char *job_spool)
+{
+    char path[PATH_MAX];
+    struct job_ending ending;
+    describe_ending(spank, config, &ending);
+    bool was_profiled = access(below(path, job_spool, SPOOL_IDENTITY), F_OK) == 0;
+    bool is_skipped = !was_profiled && config->enabled && ending.outbox[0] && ending.is_first_node;
+    if (!was_profiled && !is_skipped)
+        return false;
+    /* Slurm runs no prolog on a node that had no step. */
+    if (is_skipped && access(job_spool, F_OK) != 0)
+        job_prolog(spank, config);
+    if (ending.outbox[0] && !save_upload_facts(spank, config, job_spool, is_skipped) && is_skipped)
+        return false;
     return helper_run(&(struct helper_call){
         .program = "jobprof-finisher",
         .argument = job_spool,
@@ -122,11 +158,8 @@ void job_epilog(spank_t spank, const struct config *config)
 {
     struct error err;
     char job_spool[PATH_MAX];
-    char identity[PATH_MAX];
-    if (node_job_spool(spank, config, job_spool, &err) < 0 || access(job_spool, F_OK) != 0)
-        return;
-    bool was_profiled = access(below(identity, job_spool, SPOOL_IDENTITY), F_OK) == 0;
-    if (!(was_profiled && start_finisher(spank, config, job_spool)) &&
+    if (node_job_spool(spank, config, job_spool, &err) == 0 &&
+        !start_finisher(spank, config, job_spool) && access(job_spool, F_OK) == 0 &&
         spool_remove(job_spool, REMOVAL_SECONDS, &err) < 0)
         tell_admin(err.text);
 }

@@ -10,7 +10,8 @@
  * its spool. */
 void job_prolog(spank_t spank, const struct config *config);
 
-/* Starts the finisher in the background if the job was profiled, and has the spool removed. */
+/* Starts the finisher in the background if the job was profiled or is to be counted as skipped, and
+ * has the spool removed. */
 void job_epilog(spank_t spank, const struct config *config);
 
 /* True in the extern step, if its first and last hooks have to call those two. */

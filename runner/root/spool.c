@@ -14,6 +14,7 @@
 #include "runner/spool_names.h"
 
 #define SPOOL_FORMAT 1
+#define SPOOL_EPILOG "epilog"
 
 /* Users cannot open such a folder, and so cannot take its lock. */
 #define JOB_SPOOL_MODE 0711
@@ -59,21 +60,42 @@ static ssize_t read_file(const char *job_spool, const char *name, const struct i
     return length >= 0 && *(uint32_t *)pieces[0].iov_base == SPOOL_FORMAT ? length : -1;
 }
 
-int spool_save_prolog(const char *job_spool, const struct prolog_facts *facts, struct error *err)
+static int save_facts(const char *job_spool, const char *name, const void *facts, size_t size,
+                      struct error *err)
 {
     uint32_t format = SPOOL_FORMAT;
-    struct iovec pieces[] = {{&format, sizeof format}, {(void *)facts, sizeof *facts}};
+    struct iovec pieces[] = {{&format, sizeof format}, {(void *)facts, size}};
     if (trusted_make(job_spool, JOB_SPOOL_MODE, err) < 0)
         return -1;
-    return trusted_write(job_spool, SPOOL_PROLOG, pieces, 0, err);
+    return trusted_write(job_spool, name, pieces, 0, err);
+}
+
+static int load_facts(const char *job_spool, const char *name, void *facts, size_t size)
+{
+    uint32_t format = 0;
+    memset(facts, 0, size);
+    struct iovec pieces[] = {{&format, sizeof format}, {facts, size}};
+    return read_file(job_spool, name, pieces) > 0 ? 0 : -1;
+}
+
+int spool_save_prolog(const char *job_spool, const struct prolog_facts *facts, struct error *err)
+{
+    return save_facts(job_spool, SPOOL_PROLOG, facts, sizeof *facts, err);
 }
 
 int spool_load_prolog(const char *job_spool, struct prolog_facts *facts)
 {
-    uint32_t format = 0;
-    *facts = (struct prolog_facts){0};
-    struct iovec pieces[] = {{&format, sizeof format}, {facts, sizeof *facts}};
-    return read_file(job_spool, SPOOL_PROLOG, pieces) > 0 ? 0 : -1;
+    return load_facts(job_spool, SPOOL_PROLOG, facts, sizeof *facts);
+}
+
+int spool_save_epilog(const char *job_spool, const struct epilog_facts *facts, struct error *err)
+{
+    return save_facts(job_spool, SPOOL_EPILOG, facts, sizeof *facts, err);
+}
+
+void spool_load_epilog(const char *job_spool, struct epilog_facts *facts)
+{
+    load_facts(job_spool, SPOOL_EPILOG, facts, sizeof *facts);
 }
 
 int spool_load_identity(const char *job_spool, struct identity *identity, struct error *err)

@@ -46,6 +46,22 @@ struct prolog_facts {
 int spool_save_prolog(const char *job_spool, const struct prolog_facts *facts, struct error *err);
 int spool_load_prolog(const char *job_spool, struct prolog_facts *facts);
 
+/* What the epilog tells the finisher at a site with a server. Add fields at the end. */
+struct epilog_facts {
+    uint32_t is_skipped; /* no step was profiled here, and this node is to say so */
+    uint32_t uid;
+    uint32_t starts_uploader;
+    uint32_t outbox_max_mib;
+    uint32_t upload_timeout_s;
+    char server_url[PATH_MAX];
+    char token_file[PATH_MAX];
+    char ca_file[PATH_MAX];
+};
+
+/* They are all zero if the epilog has saved nothing. */
+int spool_save_epilog(const char *job_spool, const struct epilog_facts *facts, struct error *err);
+void spool_load_epilog(const char *job_spool, struct epilog_facts *facts);
+
 /* When the first of root's files was written. */
 time_t spool_start(const char *job_spool);
 

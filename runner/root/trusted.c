@@ -80,7 +80,7 @@ int trusted_write(const char *folder, const char *name, const struct iovec piece
 {
     char draft[PATH_MAX];
     char path[PATH_MAX];
-    below(draft, folder, ".draft-XXXXXX");
+    below(draft, folder, DRAFT_PREFIX "XXXXXX");
     below(path, folder, name);
     int file = mkostemp(draft, O_CLOEXEC);
     errno = file < 0 ? errno : ENOSPC; /* what a short write means */

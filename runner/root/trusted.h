@@ -23,6 +23,9 @@ int trusted_make(const char *folder, mode_t mode, struct error *err);
 /* Returns path, which it fills in. */
 const char *below(char path[PATH_MAX], const char *folder, const char *name);
 
+/* What a file is called until it is whole. */
+#define DRAFT_PREFIX ".draft-"
+
 enum {
     WRITE_ONCE = 1,    /* a file that is there already stays */
     WRITE_DURABLY = 2, /* it survives a power cut */

@@ -1,5 +1,7 @@
 /* jobprof-check prints a line of JSON for each result. It is a process of its own so that
- * `jobprof check` still answers when a check hangs on a file system. */
+ * `jobprof check` still answers when a check hangs on a file system.
+ *
+ * `jobprof-check settings` prints those on the plugstack line instead, for jobprof-upload. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -21,6 +23,8 @@ static const struct check {
     {"config", check_config},
     {"report_dir", check_report_dir},
     {"spool", check_spool},
+    {"uploader", check_uploader},
+    {"outbox", check_outbox},
     {"mpi", check_mpi},
     {"counters", check_counters},
     {"perf_access", check_perf_access},
@@ -34,6 +38,8 @@ static const struct check *running;
 void result(enum status status, const char *remedy, const char *format, ...)
 {
     static const char *const names[] = {"ok", "warning", "broken", "unknown"};
+    if (!running)
+        return;
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *finding = g_strdup_vprintf(format, arguments);
@@ -48,9 +54,22 @@ void result(enum status status, const char *remedy, const char *format, ...)
     fflush(stdout);
 }
 
-int main(void)
+static void print_settings(struct findings *found)
+{
+    alarm(SECONDS_PER_CHECK);
+    check_slurm(found);
+    check_plugstack(found);
+    for (char **word = found->line ? found->line + 2 : NULL; word && *word; word++)
+        puts(*word);
+}
+
+int main(int argc, char **argv)
 {
     static struct findings found;
+    if (argc == 2 && g_str_equal(argv[1], "settings")) {
+        print_settings(&found);
+        return EXIT_SUCCESS;
+    }
     for (running = checks; running < checks + G_N_ELEMENTS(checks); running++) {
         alarm(SECONDS_PER_CHECK);
         running->run(&found);

@@ -8,6 +8,7 @@
 #include "runner/root/helper.h"
 #include "runner/root/spool.h"
 #include "spank/controller/keeper.h"
+#include "spank/controller/queue.h"
 #include "spank/controller/sweep.h"
 
 /* For a step or its helper that is still at work. */
@@ -54,8 +55,12 @@ int main(int argc, char **argv)
         log_for_job(ending.job_id, err.text);
         return EXIT_FAILURE;
     }
-    keep_job(job_spool, &ending);
+    static struct epilog_facts epilog;
+    spool_load_epilog(job_spool, &epilog);
+    bool has_upload = keep_job(job_spool, &ending, &epilog);
     g_autofree char *node_spool = g_path_get_dirname(job_spool);
-    sweep_leftovers(node_spool, &ending);
+    has_upload |= sweep_leftovers(node_spool, &ending, &epilog);
+    if (has_upload && epilog.starts_uploader)
+        queue_send(&ending, &epilog);
     return EXIT_SUCCESS;
 }

@@ -11,8 +11,8 @@
 #include "formats/summary.h"
 #include "runner/root/helper.h"
 #include "runner/root/spool.h"
-#include "runner/root/trusted.h"
 #include "spank/controller/query.h"
+#include "spank/controller/queue.h"
 #include "spank/controller/worker.h"
 
 #define LONGEST_PAUSE_SECONDS 4
@@ -21,8 +21,10 @@
 struct keeper {
     const char *job_spool;
     const struct job_ending *ending;
+    const struct epilog_facts *epilog;
     struct job_facts facts;
     bool has_asked;
+    bool has_upload;
     bool has_queued;
 };
 
@@ -56,11 +58,8 @@ static void queue(struct keeper *keeper, struct envelope envelope, char *summary
         return;
     envelope.facts = facts_of(keeper);
     envelope.node = keeper->ending->node;
-    g_autofree char *line = envelope_line(&envelope);
-    g_autofree char *name = envelope_file_name(&envelope);
-    struct iovec pieces[] = {{line, strlen(line)}, {summary, envelope.summary_bytes}};
-    if (trusted_make(outbox, 0700, &err) < 0 ||
-        trusted_write(outbox, name, pieces, WRITE_DURABLY, &err) < 0)
+    keeper->has_upload = true;
+    if (queue_entry(outbox, keeper->epilog->outbox_max_mib, &envelope, summary, &err) < 0)
         log_for_job(keeper->facts.id, err.text);
     else
         keeper->has_queued = true;
@@ -117,26 +116,48 @@ static struct outcome run_worker(struct keeper *keeper, bool is_retry)
     return outcome;
 }
 
-void keep_job(const char *job_spool, const struct job_ending *ending)
+static struct outcome finish_profiled(struct keeper *keeper)
 {
-    struct keeper keeper = {.job_spool = job_spool, .ending = ending};
-    facts_from_spool(&keeper.facts, job_spool, ending);
     /* Many sites' epilogs kill what the user has left running, and take the worker for that. */
-    struct outcome outcome = run_worker(&keeper, false);
+    struct outcome outcome = run_worker(keeper, false);
     for (unsigned pause_s = 1; outcome.kind == OUTCOME_FAILED && pause_s <= LONGEST_PAUSE_SECONDS;
          pause_s *= 2) {
         sleep(pause_s);
-        outcome = run_worker(&keeper, true);
+        outcome = run_worker(keeper, true);
     }
     /* One node speaks for a job that has no summary. */
-    if (outcome.kind != OUTCOME_DONE && ending->is_first_node && !keeper.has_queued)
-        queue(&keeper,
+    if (outcome.kind != OUTCOME_DONE && keeper->ending->is_first_node && !keeper->has_queued)
+        queue(keeper,
               (struct envelope){.reason = outcome.kind == OUTCOME_TOO_SHORT ? "short" : "failed"},
               NULL);
+    return outcome;
+}
+
+/* A step may have been profiled on another node. The server takes that node's entry and ours for
+ * one job only if they have the same start, and only slurmctld's is the same on all nodes. */
+static struct outcome finish_skipped(struct keeper *keeper)
+{
+    keeper->facts.uid = keeper->epilog->uid;
+    snprintf(keeper->facts.user, sizeof keeper->facts.user, "%u", keeper->facts.uid);
+    const struct job_facts *facts = facts_of(keeper);
+    if (!keeper->ending->has_other_nodes ||
+        (facts->from_controller && !g_str_equal(facts->job.state, "REQUEUED")))
+        queue(keeper, (struct envelope){.reason = "skipped"}, NULL);
+    return (struct outcome){OUTCOME_DONE, {"no step was profiled here"}};
+}
+
+bool keep_job(const char *job_spool, const struct job_ending *ending,
+              const struct epilog_facts *epilog)
+{
+    struct keeper keeper = {.job_spool = job_spool, .ending = ending, .epilog = epilog};
+    facts_from_spool(&keeper.facts, job_spool, ending);
+    struct outcome outcome =
+        epilog->is_skipped ? finish_skipped(&keeper) : finish_profiled(&keeper);
     struct error err;
     fail(&err, "%s%s%s", outcome.kind == OUTCOME_FAILED ? "failed: " : "", outcome.detail.text,
          keeper.has_queued ? "; queued for upload" : "");
     log_for_job(ending->job_id, err.text);
     if (spool_remove(job_spool, REMOVAL_SECONDS, &err) < 0)
         log_for_job(ending->job_id, err.text);
+    return keeper.has_upload;
 }

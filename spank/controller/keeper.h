@@ -3,10 +3,13 @@
 #define JOBPROF_SPANK_CONTROLLER_KEEPER_H
 
 #include "formats/request.h"
+#include "runner/root/spool.h"
 
 /* Has a worker deliver what is in a retired spool, answers its question about the job, and puts its
- * upload in the outbox. Then it logs the outcome and removes the spool. */
-void keep_job(const char *job_spool, const struct job_ending *ending);
+ * upload in the outbox. Then it logs the outcome and removes the spool. A job that was skipped
+ * needs no worker. Returns true if the job had anything for the outbox. */
+bool keep_job(const char *job_spool, const struct job_ending *ending,
+              const struct epilog_facts *epilog);
 
 /* One line in slurmd's log, which is our stderr, or else in syslog. */
 void log_for_job(uint32_t job_id, const char *text);

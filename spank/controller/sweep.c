@@ -30,7 +30,8 @@ static bool has_ended_unseen(const char *job_spool, const struct job_ending *end
     return query_controller(&facts, ending, &err) == 0 && !facts.is_active;
 }
 
-static void sweep(char job_spool[PATH_MAX], const char *name, struct job_ending ending)
+static bool sweep(char job_spool[PATH_MAX], const char *name, struct job_ending ending,
+                  const struct epilog_facts *epilog)
 {
     struct error err;
     struct identity identity;
@@ -40,26 +41,32 @@ static void sweep(char job_spool[PATH_MAX], const char *name, struct job_ending 
     int lock =
         is_retired || has_ended_unseen(job_spool, &ending) ? spool_lock(job_spool, true) : -1;
     if (lock < 0)
-        return;
+        return false;
+    bool has_upload = false;
     if (spool_load_prolog(job_spool, &prolog) == 0 && prolog.leader_id)
         ending.job_id = prolog.leader_id;
     if (spool_load_identity(job_spool, &identity, &err) < 0)
         spool_remove(job_spool, REMOVAL_SECONDS, &err);
     else if (is_retired || spool_retire(job_spool, &err) == 0)
-        keep_job(job_spool, &ending);
+        has_upload = keep_job(job_spool, &ending, epilog);
     close(lock);
+    return has_upload;
 }
 
-void sweep_leftovers(const char *node_spool, const struct job_ending *settings)
+bool sweep_leftovers(const char *node_spool, const struct job_ending *settings,
+                     const struct epilog_facts *upload_settings)
 {
     struct error err;
     struct job_ending ending = *settings;
     ending.work_dir[0] = '\0';
     ending.exited_zero = ending.is_first_node = ending.has_other_nodes = false;
+    struct epilog_facts epilog = {.outbox_max_mib = upload_settings->outbox_max_mib};
+    bool has_upload = false;
     g_autoptr(GPtrArray) names = folder_list(node_spool, "[0-9]*", &err);
     for (guint i = 0; names && i < names->len; i++) {
         char job_spool[PATH_MAX];
         below(job_spool, node_spool, names->pdata[i]);
-        sweep(job_spool, names->pdata[i], ending);
+        has_upload |= sweep(job_spool, names->pdata[i], ending, &epilog);
     }
+    return has_upload;
 }

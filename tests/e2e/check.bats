@@ -5,6 +5,7 @@
 bats_require_minimum_version 1.5.0
 load helpers
 load jobs
+load ../upload/mock
 
 setup() {
     keep_site_files
@@ -19,6 +20,7 @@ setup() {
 teardown() {
     cp "$BATS_TEST_TMPDIR"/{plugstack,jobprof}.conf "$JOBPROF_CLUSTER"
     rm -rf "$JOBPROF_CLUSTER/plugstack.conf.d"
+    stop_servers
     second_cluster down
     rm -rf "$second"
     end_jobs_and_restore_site_files
@@ -77,8 +79,8 @@ slurm_knows_the_flag() {
     check 0
     equal "$(jq --compact-output '[.format, .node]' <<<"$results")" "[1,\"$(hostname)\"]"
     equal "$(jq --raw-output '.results[].id' <<<"$results" | uniq | xargs)" \
-        "slurm plugstack plugin install slurmd config report_dir spool mpi counters perf_access \
-energy network gpus"
+        "slurm plugstack plugin install slurmd config report_dir spool uploader mpi counters \
+perf_access energy network gpus"
     version=$(slurmd -V)
     says slurm ok "Slurm ${version##* } reads $SLURM_CONF"
     says plugstack ok "$stack:1 "
@@ -287,8 +289,55 @@ energy network gpus"
     says config warning enabled=no
     says config warning "thrown away"
     add_to_plugstack_line "enabled=yes server_url=https://jobprof.invalid"
-    check 0
+    check 1
     run ! says config warning " "
+    says uploader broken "token_file is not set"
+}
+
+@test "the uploader needs its program, a private token and a safe outbox" {
+    use_copy_of_install
+    token=$BATS_TEST_TMPDIR/token
+    outbox=$BATS_TEST_TMPDIR/outbox
+    write_token "$token" secret
+    configure server_url=http://jobprof.invalid "token_file=$token" "outbox_dir=$outbox"
+    check 0
+    says uploader ok "Jobs go to http://jobprof.invalid"
+    says uploader warning "in the clear"
+    says outbox ok "No job has been put in $outbox yet"
+    rm "$copy/sbin/jobprof-upload"
+    chmod 644 "$token"
+    mkdir --mode=777 "$outbox"
+    configure "ca_file=$PWD/absent"
+    check 1
+    says uploader broken "Cannot run $copy/sbin/jobprof-upload"
+    says uploader broken "other users can read or change $token"
+    says uploader broken "Cannot read $PWD/absent"
+    says outbox broken "cannot use $outbox: other users can write to it"
+}
+
+@test "the outbox's backlog, last error and entries set aside are shown, with nothing sent" {
+    outbox=$BATS_TEST_TMPDIR/outbox
+    start_mock
+    write_token "$BATS_TEST_TMPDIR/token" secret
+    configure "server_url=http://127.0.0.1:$port/site" "token_file=$BATS_TEST_TMPDIR/token" \
+        "outbox_dir=$outbox"
+    make_entries "$outbox/n1" 1 2 refused
+    make_entries "$outbox/n1" 3 1 deferred
+    run -1 upload_with "$JOBPROF_CLUSTER/jobprof.conf"
+    make_entries "$outbox/n1" 4 3
+    touch --date="-2 hours" "$outbox/n1/1-5-0-1.entry"
+    check 0
+    says outbox warning "$outbox/n1 has 3 jobs waiting (12.0 KiB), the oldest for 2h 0"
+    says outbox warning "enable jobprof-upload.timer"
+    says outbox warning "2 jobs set aside (16.0 KiB). The newest one's reason: it is \x1b[1mrefused"
+    says outbox warning "1 job that the server has not taken yet"
+    says outbox warning "it is \x1b[1mdeferred"
+    run ! says uploader warning " "
+    mode '{"status": 500}'
+    run -1 upload_with "$JOBPROF_CLUSTER/jobprof.conf"
+    check 0
+    says outbox warning "failure 1 in a row: http://127.0.0.1:$port/site/api/v1/jobs answered 500"
+    equal "$(requests)" "3 3"
 }
 
 @test "a check that hangs is given up" {

@@ -20,7 +20,7 @@ reports/b.h:2: reports/ may not include formats/../cli/command.h"
     cd "$CHECKOUT"
     # shellcheck disable=SC2016 # the quotes are Markdown's
     mapfile -t rows < <(sed -n 's/^| `\(.*\.c\)` | \([0-9]*\) |.*/\1 \2/p' docs/security.md)
-    equal "${#rows[@]}" 5
+    equal "${#rows[@]}" 6
     for row in "${rows[@]}"; do
         count=$(compgen -G "${row% *}" | xargs cat | wc -l)
         equal "${row% *} $(((count + 99) / 100 * 100))" "$row"

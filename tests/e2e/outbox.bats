@@ -1,9 +1,11 @@
 #!/usr/bin/env bats
-# What a job leaves for the uploader.
+# What a job leaves in the outbox, and how that gets to a server.
+# shellcheck disable=SC2154 # start_mock_in_cluster sets $mock and $url
 
 bats_require_minimum_version 1.5.0
 load helpers
 load jobs
+load ../upload/mock
 
 OUTBOX=$JOBPROF_CLUSTER/jobprof-outbox
 
@@ -11,11 +13,23 @@ setup() {
     keep_site_files
     enter_new_folder
     rm -rf "$OUTBOX"
+    # Without a token_file, nothing is sent.
     configure server_url=https://profiles.example
 }
 
+# A finisher ends after its uploader.
+no_finisher_runs() {
+    ! pgrep --full "jobprof-finisher $JOBPROF_CLUSTER/"
+}
+
+teardown() {
+    end_jobs_and_restore_site_files
+    eventually no_finisher_runs
+    stop_servers
+}
+
 entries() {
-    find "$OUTBOX" -type f 2>/dev/null | sort
+    find "$OUTBOX" -name '*.entry' 2>/dev/null | sort
 }
 
 # An entry is the envelope, and then the summary if there is one.
@@ -117,4 +131,83 @@ upload() {
         equal "$(upload '[.runs[].command]')" '["true","echo"]'
         equal "$(jq --raw-output '.runs[0].command' central/*/"test-$id/summary.json")" true
     done
+}
+
+@test "a job that was not profiled is counted once, whatever the cause, but not with enabled=no" {
+    ids=("$(batch -N2 -n4 --account=physics <<<"srun true")")
+    equal "$(envelope '[.reason, .revision, .summary_bytes, .node, .allocation.cpus]')" \
+        '["skipped",0,0,"n1",4]'
+    equal "$(envelope '.job | [.id, .uid, .user, .account, .state]')" \
+        "[\"${ids[0]}\",$(<"$JOBPROF_CLUSTER/user"),\"$(as_user id -un)\",\"physics\",\"COMPLETED\"]"
+    # No step, and so no prolog.
+    ids+=("$(as_user salloc --quiet -N2 printenv SLURM_JOB_ID)")
+    configure default=summary min_seconds=0
+    ids+=("$(as_user srun -N2 --profile-mpi=none printenv SLURM_JOB_ID | uniq)")
+    configure exclude_programs=printenv
+    ids+=("$(as_user srun printenv SLURM_JOB_ID)")
+    configure exclude_programs= default_percent=0
+    ids+=("$(as_user srun printenv SLURM_JOB_ID)")
+    wait_for_jobs
+    configure enabled=no
+    batch <<<true
+    equal "$(entries | xargs jq --raw-output '"\(.job.id) \(.reason)"' | sort --numeric-sort)" \
+        "$(printf '%s skipped\n' "${ids[@]}")"
+}
+
+@test "a job whose one profiled step misses the first node has entries of one key" {
+    batch -N2 <<<"srun -N1 -n1 --nodelist=n2 --profile-mpi=summary true"
+    equal "$(entries | xargs head -qn1 | jq --slurp --compact-output \
+        '[map([.reason, .revision]), (map(.job | [.cluster, .id, .start]) | unique | length)]')" \
+        '[[["skipped",0],[null,2]],1]'
+    rm -r "$OUTBOX"
+    batch -N2 <<<"srun --profile-mpi=summary true"
+    equal "$(envelope '[.reason, .revision]')" "[null,3]"
+}
+
+@test "jobs reach the server by themselves, and a failure waits for its pause or for the admin" {
+    start_mock_in_cluster
+    write_token "$BATS_TEST_TMPDIR/token" secret
+    add_to_plugstack_line "server_url=$url token_file=$BATS_TEST_TMPDIR/token"
+    # The job ends, and its spool goes, while the server has yet to answer.
+    mode '{"hold": true}'
+    first=$(batch --nodelist=n1 --profile-mpi=summary <<<true)
+    eventually is stored "$first"
+    cmp "$(entries)" "$mock/stored/$first"
+    mode '{"status": 503, "headers": {"Retry-After": "1000"}}'
+    eventually is entries ""
+    second=$(batch --nodelist=n1 <<<true)
+    eventually grep "job $second: jobprof-upload: .* answered 503" "$JOBPROF_CLUSTER/n1.log"
+    third=$(batch --nodelist=n1 <<<true)
+    eventually no_finisher_runs
+    equal "$(requests)" "1 1"
+    mode '{}'
+    # It finds the settings on the plugstack line.
+    run -0 as_admin "$UPLOADER"
+    equal "$output" "n1: 2 sent, 0 waiting, 0 set aside"
+    equal "$(stored)" "$first $second $third"
+}
+
+@test "a full outbox drops new jobs and says so, until the uploader has made room" {
+    start_mock_in_cluster
+    write_token "$BATS_TEST_TMPDIR/token" secret
+    configure outbox_max_mib=1
+    # 255 of the 256 blocks.
+    make_entries "$OUTBOX/n1/refused" 9001 200
+    make_entries "$OUTBOX/n1" 9201 55
+    touch "$OUTBOX/n1/.draft-killed"
+    fits=$(batch --nodelist=n1 <<<true)
+    [[ ! -e $OUTBOX/n1/.draft-killed ]]
+    dropped=$(batch --nodelist=n1 --profile-mpi=summary <<<true)
+    equal "$(summary .job.state) $(entries | wc -l)" "COMPLETED 256"
+    contains "$(<"$JOBPROF_CLUSTER/n1.log")" \
+        "job $dropped: not uploaded, since $OUTBOX/n1 has reached outbox_max_mib=1"
+    run -1 as_admin jobprof check --json
+    contains "$output" "$OUTBOX/n1 is full, at outbox_max_mib=1, so new jobs are not uploaded: 1 so far"
+    configure "server_url=$url" "token_file=$BATS_TEST_TMPDIR/token"
+    as_admin "$UPLOADER" --when-due
+    equal "$(jq .bytes "$OUTBOX/n1/.state")" $((200 * 4096))
+    later=$(batch --nodelist=n1 <<<true)
+    eventually is stored "$fits $later $(echo {9201..9255})"
+    run -0 as_admin jobprof check --json
+    contains "$output" "has been full, and dropped 1 job"
 }

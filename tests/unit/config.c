@@ -75,6 +75,8 @@ static const char *const bad_lines[][2] = {
     {"default_percent=12.5", "default_percent: \"12.5\" is not a whole number from 0 to 100"},
     {"min_seconds=5m", "min_seconds: \"5m\" is not a whole number"},
     {"hook_timeout_seconds=0", "hook_timeout_seconds: \"0\" is not a whole number from 1 to 60"},
+    {"token_file=token", "token_file: \"token\" is not an absolute path"},
+    {"outbox_max_mib=1G", "outbox_max_mib: \"1G\" is not a whole number"},
     {"exclude_users=a, \"b\"", "exclude_users: put only commas or spaces between the names"},
     {"exclude_users=\xc2\xa0root", "there is a no-break space"},
     {"config=/x", "config= belongs on the plugstack line"},
