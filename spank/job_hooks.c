@@ -108,6 +108,22 @@ static void describe_ending(spank_t spank, const struct config *config, struct j
         below(ending->outbox, config->outbox_dir, ending->node);
 }
 
+static bool count_node(void *count, const char *name)
+{
+    (void)name;
+    ++*(uint32_t *)count;
+    return true;
+}
+
+static void describe_allocation(spank_t spank, struct epilog_facts *facts)
+{
+    const char *nodes = job_variable(spank, "SLURM_NODELIST");
+    if (!nodes || leader_id(spank))
+        return;
+    hostlist_walk(nodes, count_node, &facts->node_count);
+    SET_TEXT(facts->nodes, strlen(nodes) < sizeof facts->nodes ? nodes : NULL);
+}
+
 static bool save_upload_facts(spank_t spank, const struct config *config, const char *job_spool,
                               bool is_skipped)
 {
@@ -119,6 +135,7 @@ static bool save_upload_facts(spank_t spank, const struct config *config, const 
         .outbox_max_mib = config->outbox_max_mib,
         .upload_timeout_s = config->upload_timeout_seconds,
     };
+    describe_allocation(spank, &facts);
     SET_TEXT(facts.server_url, config->server_url);
     SET_TEXT(facts.token_file, config->token_file);
     SET_TEXT(facts.ca_file, config->ca_file);

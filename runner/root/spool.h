@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "common/error.h"
+#include "formats/part.h"
 
 /* As Slurm gave it: a node's own user database may not know the user's groups. */
 struct identity {
@@ -53,6 +54,8 @@ struct epilog_facts {
     uint32_t starts_uploader;
     uint32_t outbox_max_mib;
     uint32_t upload_timeout_s;
+    uint32_t node_count;        /* 0 if it is not known, as for a heterogeneous job */
+    char nodes[NODE_LIST_SIZE]; /* may be empty */
     char server_url[PATH_MAX];
     char token_file[PATH_MAX];
     char ca_file[PATH_MAX];

@@ -57,6 +57,11 @@ static void queue(struct keeper *keeper, struct envelope envelope, char *summary
     if (!*outbox)
         return;
     envelope.facts = facts_of(keeper);
+    /* Of a job that is completing, slurmctld names only the nodes whose epilog has yet to end. */
+    if (keeper->epilog->node_count) {
+        keeper->facts.node_count = keeper->epilog->node_count;
+        SET_TEXT(keeper->facts.nodes, keeper->epilog->nodes);
+    }
     envelope.node = keeper->ending->node;
     keeper->has_upload = true;
     if (queue_entry(outbox, keeper->epilog->outbox_max_mib, &envelope, summary, &err) < 0)

@@ -135,8 +135,8 @@ upload() {
 
 @test "a job that was not profiled is counted once, whatever the cause, but not with enabled=no" {
     ids=("$(batch -N2 -n4 --account=physics <<<"srun true")")
-    equal "$(envelope '[.reason, .revision, .summary_bytes, .node, .allocation.cpus]')" \
-        '["skipped",0,0,"n1",4]'
+    equal "$(envelope '[.reason, .revision, .summary_bytes, .node, .allocation]')" \
+        '["skipped",0,0,"n1",{"nodes":"n[1-2]","node_count":2,"cpus":4}]'
     equal "$(envelope '.job | [.id, .uid, .user, .account, .state]')" \
         "[\"${ids[0]}\",$(<"$JOBPROF_CLUSTER/user"),\"$(as_user id -un)\",\"physics\",\"COMPLETED\"]"
     # No step, and so no prolog.
