@@ -1,4 +1,4 @@
-#include "exports/csv.h"
+#include "common/csv.h"
 #include "exports/export.h"
 
 static void write_row(FILE *stream, const char *name, const json_t *function)

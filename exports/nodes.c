@@ -1,4 +1,4 @@
-#include "exports/csv.h"
+#include "common/csv.h"
 #include "exports/export.h"
 
 static const char *const columns[] = {

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <stdbool.h>
 
-#include "exports/csv.h"
+#include "common/csv.h"
 #include "exports/export.h"
 #include "formats/clock.h"
 #include "formats/part_reader.h"

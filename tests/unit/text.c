@@ -1,5 +1,5 @@
 #include "common/text.h"
-#include "exports/csv.h"
+#include "common/csv.h"
 #include "reports/text.h"
 #include "reports/units.h"
 #include "tests/unit/fixtures.h"

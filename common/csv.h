@@ -1,5 +1,5 @@
-#ifndef JOBPROF_EXPORTS_CSV_H
-#define JOBPROF_EXPORTS_CSV_H
+#ifndef JOBPROF_COMMON_CSV_H
+#define JOBPROF_COMMON_CSV_H
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "exports/csv.h"
+#include "common/csv.h"
 
 #include <stdbool.h>
 #include <string.h>
