@@ -1,0 +1,151 @@
+#include <malloc.h>
+#include <netdb.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "server/commands/command.h"
+#include "server/http/server.h"
+#include "server/limits.h"
+#include "server/log.h"
+#include "server/store/ledger.h"
+
+#define DEFAULT_HOST "127.0.0.1"
+#define DEFAULT_ADDRESS DEFAULT_HOST ":8470"
+#define SETTLE_SECONDS 5
+#define BACKLOG 4096
+
+static char *address = DEFAULT_ADDRESS;
+static char *user_header;
+static char *certificate_file;
+static char *key_file;
+
+static const GOptionEntry options[] = {
+    TEXT_OPTION("listen", &address, "HOST:PORT", "Where to listen (default: " DEFAULT_ADDRESS ")"),
+    TEXT_OPTION("user-header", &user_header, "NAME", "The header in which a proxy names the user"),
+    TEXT_OPTION("tls-cert", &certificate_file, "FILE", "Serve HTTPS, with this PEM chain"),
+    TEXT_OPTION("tls-key", &key_file, "FILE", "Its private key"),
+    {0},
+};
+
+static struct addrinfo *resolve(struct error *err)
+{
+    const char *colon = strrchr(address, ':');
+    const char *port = colon ? colon + 1 : address;
+    if (!g_ascii_string_to_unsigned(port, 10, 0, G_MAXUINT16, NULL, NULL))
+        refuse_usage("--listen needs HOST:PORT, such as " DEFAULT_ADDRESS " or [::]:8470");
+    g_autofree char *host = g_strndup(address, colon ? (size_t)(colon - address) : 0);
+    g_strstrip(g_strdelimit(host, "[]", ' '));
+    struct addrinfo *found = NULL;
+    int status = getaddrinfo(*host ? host : DEFAULT_HOST, port,
+                             &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    if (status)
+        fail(err, "cannot listen on %s: %s", address, gai_strerror(status));
+    return status ? NULL : found;
+}
+
+static int listen_on(const struct addrinfo *place, struct error *err)
+{
+    int fd = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+        bind(fd, place->ai_addr, place->ai_addrlen) == 0 && listen(fd, BACKLOG) == 0)
+        return fd;
+    fail(err, "cannot listen on %s: %m", address);
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+static int open_socket(struct error *err)
+{
+    struct addrinfo *found = resolve(err);
+    if (!found)
+        return -1;
+    int fd = -1;
+    for (const struct addrinfo *place = found; place && fd < 0; place = place->ai_next)
+        fd = listen_on(place, err);
+    freeaddrinfo(found);
+    return fd;
+}
+
+/* With the port that the kernel chose, if 0 was asked for. */
+static void announce(int fd)
+{
+    struct sockaddr_storage own = {0};
+    socklen_t size = sizeof own;
+    char host[NI_MAXHOST] = "";
+    char port[NI_MAXSERV] = "";
+    getsockname(fd, (struct sockaddr *)&own, &size);
+    getnameinfo((struct sockaddr *)&own, size, host, sizeof host, port, sizeof port,
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    log_line(own.ss_family == AF_INET6 ? "listening on %s://[%s]:%s/" : "listening on %s://%s:%s/",
+             key_file ? "https" : "http", host, port);
+}
+
+static int read_pem(const char *path, char **text, struct error *err)
+{
+    g_autoptr(GError) problem = NULL;
+    if (path && !g_file_get_contents(path, text, NULL, &problem))
+        return fail(err, "%s", problem->message);
+    return 0;
+}
+
+static void prepare_process(sigset_t *stop_signals)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    /* Each arena keeps the memory of the largest upload that it has seen. */
+    mallopt(M_ARENA_MAX, 2);
+    mallopt(M_MMAP_THRESHOLD, MIB);
+    mallopt(M_TRIM_THRESHOLD, 8 * MIB);
+    signal(SIGPIPE, SIG_IGN);
+    sigemptyset(stop_signals);
+    sigaddset(stop_signals, SIGINT);
+    sigaddset(stop_signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, stop_signals, NULL);
+}
+
+static int serve_until_stopped(const struct site *site, struct error *err)
+{
+    sigset_t stop_signals;
+    prepare_process(&stop_signals);
+    int fd = open_socket(err);
+    struct server *server = fd < 0 ? NULL : server_start(site, fd, err);
+    if (!server)
+        return -1;
+    announce(fd);
+    /* So that the first reader after a quiet spell has little to settle. */
+    while (sigtimedwait(&stop_signals, NULL, &(struct timespec){.tv_sec = SETTLE_SECONDS}) < 0) {
+        if (ledger_settle(site->store, err) < 0)
+            log_line("%s", err->text);
+    }
+    server_stop(server);
+    return 0;
+}
+
+static int serve(const char *database, char **operands G_GNUC_UNUSED, struct error *err)
+{
+    if (!certificate_file != !key_file)
+        refuse_usage("--tls-cert and --tls-key go together");
+    if (user_header && !g_regex_match_simple("^[A-Za-z0-9_-]+$", user_header, 0, 0))
+        refuse_usage("--user-header needs a header's name, such as X-Remote-User");
+    g_autofree char *certificate = NULL;
+    g_autofree char *key = NULL;
+    if (read_pem(certificate_file, &certificate, err) < 0 || read_pem(key_file, &key, err) < 0)
+        return -1;
+    g_autoptr(store_t) store = store_open(database, true, err);
+    if (!store)
+        return -1;
+    return serve_until_stopped(&(struct site){store, user_header, certificate, key}, err);
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .arguments = "[--listen HOST:PORT]",
+    .summary = "Take uploads, and serve the API and the dashboard, until SIGTERM.",
+    .options = options,
+    .run = serve,
+};

@@ -1,0 +1,39 @@
+/* Outbox entries on their way into the database. */
+#ifndef JOBPROF_SERVER_INGEST_ENTRY_H
+#define JOBPROF_SERVER_INGEST_ENTRY_H
+
+#include "server/ingest/profile.h"
+
+enum outcome {
+    OUTCOME_STORED,
+    OUTCOME_DUPLICATE,
+    OUTCOME_REFUSED,
+    OUTCOME_DEFERRED,
+    OUTCOMES,
+    OUTCOME_PENDING /* good, and yet to be written */
+};
+
+extern const char *const outcome_names[OUTCOMES];
+
+struct entry {
+    enum outcome outcome;
+    char *remark; /* for the sender; may be NULL */
+    struct identity identity;
+    struct profile profile;
+    int64_t revision;
+};
+
+/* Holds struct entry pointers, and frees them. */
+GPtrArray *entries_create(void);
+
+enum split_fault {
+    SPLIT_MALFORMED = -1,
+    SPLIT_TOO_LARGE = -2
+};
+
+/* Adds the entries that lie end to end in the text. Those of another cluster than this one, unless
+ * it is NULL, are deferred. Returns 0 or an enum split_fault. */
+int entries_split(GPtrArray *entries, const char *text, size_t size, const char *cluster,
+                  struct error *err);
+
+#endif

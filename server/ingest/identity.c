@@ -1,0 +1,124 @@
+#include "server/ingest/identity.h"
+
+#include <string.h>
+
+#include "server/calendar.h"
+#include "server/ingest/json.h"
+#include "server/limits.h"
+
+#define MAX_CPUS 100000000
+#define MAX_NODES 1000000
+#define MAX_DAYS 1500
+
+static bool has_control_character(const char *text)
+{
+    while (*text && !g_ascii_iscntrl(*text))
+        text++;
+    return *text;
+}
+
+bool is_key_text(const char *text)
+{
+    return text[strspn(text, ".")] && strlen(text) <= MAX_IDENTITY_BYTES && !strchr(text, '/') &&
+           !has_control_character(text) && g_utf8_validate(text, -1, NULL);
+}
+
+static int read_text(const json_t *object, const char *key, size_t most, const char **text,
+                     struct error *err)
+{
+    const json_t *member = json_object_get(object, key);
+    *text = json_string_length(member) ? json_string_value(member) : NULL;
+    if (member && !json_is_null(member) && !json_is_string(member))
+        return fail(err, "%s is not a string", key);
+    if (json_string_length(member) > most)
+        return fail(err, "%s is longer than %zu bytes", key, most);
+    return 0;
+}
+
+static int read_count(const json_t *object, const char *key, int64_t most, int64_t *count,
+                      struct error *err)
+{
+    const json_t *member = json_object_get(object, key);
+    if (!member || json_is_null(member))
+        return 0;
+    *count = json_integer_value(member);
+    if (!json_is_integer(member) || *count < 0 || *count > most)
+        return fail(err, "%s is not a whole number from 0 to %lld", key, (long long)most);
+    return 0;
+}
+
+static int read_names(struct identity *identity, const json_t *job, struct error *err)
+{
+    const size_t most = MAX_IDENTITY_BYTES;
+    if (read_text(job, "cluster", most, &identity->cluster, err) < 0 ||
+        read_text(job, "id", most, &identity->id, err) < 0 ||
+        read_text(job, "array_id", most, &identity->array_id, err) < 0 ||
+        read_text(job, "user", most, &identity->user, err) < 0 ||
+        read_text(job, "name", MAX_ENVELOPE_BYTES, &identity->name, err) < 0 ||
+        read_text(job, "account", most, &identity->account, err) < 0 ||
+        read_text(job, "partition", most, &identity->partition, err) < 0 ||
+        read_text(job, "state", most, &identity->state, err) < 0)
+        return -1;
+    if (!identity->cluster || !is_key_text(identity->cluster))
+        return fail(err, "cluster is missing, or cannot be part of a URL");
+    if (!identity->id || !is_key_text(identity->id))
+        return fail(err, "id is missing, or cannot be part of a URL");
+    if (!identity->user || has_control_character(identity->user))
+        return fail(err, "user is missing, or has a control character");
+    return 0;
+}
+
+static int read_times(struct identity *identity, const json_t *job, struct error *err)
+{
+    if (!time_parse(text_at(job, "start"), &identity->start))
+        return fail(err, "start is not a time like 2026-01-05T10:00:00Z");
+    if (!time_parse(text_at(job, "end"), &identity->end))
+        return fail(err, "end is not a time like 2026-01-05T10:00:00Z");
+    /* The two may be from different clocks. */
+    identity->end = MAX(identity->end, identity->start);
+    if (identity->end - identity->start > MAX_DAYS * SECONDS_PER_DAY)
+        return fail(err, "end is more than %d days after its start", MAX_DAYS);
+    return 0;
+}
+
+static enum origin origin_of(const struct identity *identity)
+{
+    if (!json_is_true(json_object_get(identity->envelope, "from_controller")))
+        return ORIGIN_SPOOL;
+    return identity->state && strcmp(identity->state, "REQUEUED") != 0 ? ORIGIN_CONTROLLER
+                                                                       : ORIGIN_UNSETTLED;
+}
+
+int identity_read(struct identity *identity, json_t *envelope, const char *line, size_t size,
+                  struct error *err)
+{
+    const json_t *job = json_object_get(envelope, "job");
+    const json_t *allocation = json_object_get(envelope, "allocation");
+    *identity =
+        (struct identity){.envelope = envelope, .line = g_strndup(line, size), .uid = UNKNOWN_UID};
+    if (read_names(identity, job, err) < 0 || read_times(identity, job, err) < 0 ||
+        read_count(job, "uid", UNKNOWN_UID, &identity->uid, err) < 0 ||
+        read_count(job, "attempt", G_MAXUINT32, &identity->attempt, err) < 0)
+        return fail(err, "the envelope's job.%s", err->text);
+    if (read_text(allocation, "nodes", MAX_ENVELOPE_BYTES, &identity->node_list, err) < 0 ||
+        read_count(allocation, "node_count", MAX_NODES, &identity->nodes, err) < 0 ||
+        read_count(allocation, "cpus", MAX_CPUS, &identity->cpus, err) < 0)
+        return fail(err, "the envelope's allocation.%s", err->text);
+    identity->origin = origin_of(identity);
+    return 0;
+}
+
+int identity_parse(struct identity *identity, const char *line, struct error *err)
+{
+    json_t *envelope = object_parse(line, strlen(line), err);
+    if (!envelope)
+        return fail(err, "the envelope %s", err->text);
+    return identity_read(identity, envelope, line, strlen(line), err);
+}
+
+void identity_clear(struct identity *identity)
+{
+    json_decref(identity->envelope);
+    g_free(identity->line);
+    *identity = (struct identity){0};
+}

@@ -1,0 +1,151 @@
+#include "server/ingest/profile.h"
+
+#include <math.h>
+#include <zstd.h>
+
+#include "server/calendar.h"
+#include "server/ingest/json.h"
+#include "server/limits.h"
+
+#define MAX_WATTS_OF_NODE 20000
+#define COMPRESSION_LEVEL 1
+
+static void start_profile(struct profile *profile, const struct identity *identity)
+{
+    double hours = (double)(identity->end - identity->start) / SECONDS_PER_HOUR;
+    *profile = (struct profile){
+        .allocated_hours = identity->cpus ? (double)identity->cpus * hours : NAN,
+        .measured_hours = NAN,
+        .cpu_efficiency = NAN,
+        .parallel_efficiency = NAN,
+        .run_seconds = NAN,
+        .idle_hours = NAN,
+        .mpi_wait_hours = NAN,
+        .energy_j = NAN,
+        .details = tally_create(),
+    };
+}
+
+void profile_without_summary(struct profile *profile, const struct identity *identity,
+                             const char *reason)
+{
+    start_profile(profile, identity);
+    profile->reason = g_utf8_make_valid(reason, -1);
+}
+
+static json_t *parse_summary(const char *text, size_t size, struct error *err)
+{
+    if (size > MAX_SUMMARY_BYTES) {
+        fail(err, "is larger than %zu MiB", MAX_SUMMARY_BYTES / MIB);
+        return NULL;
+    }
+    g_autoptr(json_t) summary = object_parse(text, size, err);
+    if (!summary)
+        return NULL;
+    if (integer_at(summary, "format") > SUMMARY_FORMAT)
+        fail(err, "is in the format of a later jobprof");
+    else if (integer_at(summary, "format") < 1 || !json_is_array(json_object_get(summary, "runs")))
+        fail(err, "lacks its format or its runs");
+    else
+        return g_steal_pointer(&summary);
+    return NULL;
+}
+
+static GBytes *compress(const char *text, size_t size)
+{
+    size_t room = ZSTD_compressBound(size);
+    void *bytes = g_malloc(room);
+    size_t used = ZSTD_compress(bytes, room, text, size, COMPRESSION_LEVEL);
+    if (ZSTD_isError(used))
+        g_error("cannot compress a summary: %s", ZSTD_getErrorName(used));
+    return g_bytes_new_take(g_realloc(bytes, used), used);
+}
+
+size_t summary_text_size(GBytes *compressed)
+{
+    size_t size = 0;
+    const void *bytes = g_bytes_get_data(compressed, &size);
+    unsigned long long text_size = ZSTD_getFrameContentSize(bytes, size);
+    return MIN(text_size, MAX_SUMMARY_BYTES);
+}
+
+json_t *summary_unpack(GBytes *compressed, struct error *err)
+{
+    size_t room = summary_text_size(compressed);
+    g_autofree char *text = g_malloc(room);
+    size_t size = ZSTD_decompress(text, room, g_bytes_get_data(compressed, NULL),
+                                  g_bytes_get_size(compressed));
+    json_t *summary = ZSTD_isError(size) ? NULL : object_parse(text, size, err);
+    if (!summary)
+        fail(err, "a stored summary is damaged");
+    return summary;
+}
+
+static const json_t *costliest_run(const json_t *runs)
+{
+    const json_t *costliest = json_array_get(runs, 0);
+    for (size_t i = 1; i < json_array_size(runs); i++) {
+        const json_t *run = json_array_get(runs, i);
+        if (number_at(run, "allocated_cpu_hours") > number_at(costliest, "allocated_cpu_hours"))
+            costliest = run;
+    }
+    return costliest;
+}
+
+static void take_run(struct profile *profile, const json_t *run, double seconds)
+{
+    const char *app = *text_at(run, "app") ? text_at(run, "app") : text_at(run, "command");
+    profile->app = *app ? bounded_name(app) : NULL;
+    profile->parallel_efficiency = bounded_at(json_object_get(run, "efficiency"), "parallel", 1);
+    if (json_is_true(json_object_get(run, "complete")))
+        profile->run_seconds = bounded_at(run, "elapsed_s", seconds);
+}
+
+static void take_figures(struct profile *profile, const struct identity *identity,
+                         const json_t *summary)
+{
+    const json_t *runs = json_object_get(summary, "runs");
+    double seconds = (double)(identity->end - identity->start);
+    start_profile(profile, identity);
+    take_run(profile, costliest_run(runs), seconds);
+    profile->cpu_efficiency = bounded_at(json_object_get(summary, "totals"), "cpu_efficiency", 1);
+    if (identity->nodes)
+        profile->energy_j = bounded_at(json_object_get(summary, "energy"), "job_j",
+                                       (double)identity->nodes * seconds * MAX_WATTS_OF_NODE);
+    if (identity->cpus)
+        profile_set_waste(profile, summary);
+    profile_set_details(profile, identity, runs);
+}
+
+void profile_read(struct profile *profile, const struct identity *identity, const char *text,
+                  size_t size)
+{
+    struct error err;
+    g_autoptr(json_t) summary = parse_summary(text, size, &err);
+    if (!summary) {
+        fail(&err, "the summary %s", err.text);
+        profile_without_summary(profile, identity, err.text);
+        return;
+    }
+    take_figures(profile, identity, summary);
+    profile->summary = compress(text, size);
+}
+
+int profile_reread(struct profile *profile, const struct identity *identity, GBytes *compressed,
+                   struct error *err)
+{
+    g_autoptr(json_t) summary = summary_unpack(compressed, err);
+    if (!summary)
+        return -1;
+    take_figures(profile, identity, summary);
+    profile->summary = g_bytes_ref(compressed);
+    return 0;
+}
+
+void profile_clear(struct profile *profile)
+{
+    g_clear_pointer(&profile->summary, g_bytes_unref);
+    g_clear_pointer(&profile->reason, g_free);
+    g_clear_pointer(&profile->app, g_free);
+    g_clear_pointer(&profile->details, g_hash_table_unref);
+}

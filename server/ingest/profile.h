@@ -1,0 +1,49 @@
+/* What the site keeps of a summary. A user wrote it, so every figure is bounded by the allocation
+ * that root's envelope gives, and every name in length and number. */
+#ifndef JOBPROF_SERVER_INGEST_PROFILE_H
+#define JOBPROF_SERVER_INGEST_PROFILE_H
+
+#include "server/ingest/identity.h"
+#include "server/store/tally.h"
+
+/* A figure that is not known is NAN. Hours are CPU-hours. */
+struct profile {
+    GBytes *summary; /* compressed; NULL if there is none, and then there is a reason */
+    char *reason;
+    char *app;
+    double allocated_hours;
+    double measured_hours;
+    double cpu_efficiency;
+    double parallel_efficiency; /* of the costliest run, like run_seconds */
+    double run_seconds;         /* only if it was complete */
+    double idle_hours;
+    double mpi_wait_hours;
+    double energy_j;
+    tally_t *details;
+};
+
+/* A summary that cannot be used gives a profile without one. */
+void profile_read(struct profile *profile, const struct identity *identity, const char *text,
+                  size_t size);
+
+/* Works the figures of a profile's summary out for another identity. */
+int profile_reread(struct profile *profile, const struct identity *identity, GBytes *compressed,
+                   struct error *err);
+
+void profile_without_summary(struct profile *profile, const struct identity *identity,
+                             const char *reason);
+void profile_clear(struct profile *profile);
+
+/* NAN if neither of its two parts is known. */
+double profile_wasted_hours(const struct profile *profile);
+
+/* These two take a profile's summary. */
+size_t summary_text_size(GBytes *compressed);
+json_t *summary_unpack(GBytes *compressed, struct error *err);
+
+/* profile_read's own steps. */
+void profile_set_waste(struct profile *profile, const json_t *summary);
+void profile_set_details(struct profile *profile, const struct identity *identity,
+                         const json_t *runs);
+
+#endif

@@ -1,0 +1,27 @@
+/* What the server takes from outside. docs/server.md states these. */
+#ifndef JOBPROF_SERVER_LIMITS_H
+#define JOBPROF_SERVER_LIMITS_H
+
+#include <stddef.h>
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+
+#define MAX_CONNECTIONS 1200
+#define IDLE_SECONDS 30
+#define WAIT_SECONDS 15 /* for a turn at the database */
+
+#define MAX_BODY_BYTES (8 * MIB)
+#define MAX_BYTES_OF_ALL_BODIES (32 * MIB)
+#define MAX_DECOMPRESSED_BYTES (32 * MIB)
+#define MAX_ENTRIES 500
+
+#define MAX_ENVELOPE_BYTES (256 * KIB)
+#define MAX_SUMMARY_BYTES (4 * MIB)
+#define MAX_JSON_DEPTH 32
+#define MAX_JSON_VALUES 1000000
+
+#define MAX_IDENTITY_BYTES 255
+#define MAX_NAME_CHARACTERS 64
+
+#endif

@@ -1,0 +1,186 @@
+#include "server/store/jobs.h"
+
+#include "server/log.h"
+#include "server/store/ledger.h"
+#include "server/store/rows.h"
+
+#define PRUNE_BATCH 1000
+#define PRUNE_REST_US 5000
+
+/* Two attempts with one id never run at one time. A start that is not slurmctld's is when the job
+ * first reached a node, which may be at any time during it. */
+static bool is_same_attempt(const struct stored_job *job, const struct identity *identity)
+{
+    if (job->origin == ORIGIN_CONTROLLER && identity->origin == ORIGIN_CONTROLLER)
+        return false;
+    bool same_user =
+        job->uid == identity->uid || job->uid == UNKNOWN_UID || identity->uid == UNKNOWN_UID;
+    return same_user && job->attempt == identity->attempt &&
+           job->start <= identity->end + CLOCK_SLACK_S &&
+           identity->start <= job->end + CLOCK_SLACK_S;
+}
+
+static const struct stored_job *find_same(const GArray *attempts, const struct identity *identity)
+{
+    const struct stored_job *same = NULL;
+    for (guint i = 0; i < attempts->len; i++) {
+        const struct stored_job *job = &g_array_index(attempts, struct stored_job, i);
+        if (job->start == identity->start)
+            return job;
+        if (is_same_attempt(job, identity) &&
+            (!same || ABS(job->start - identity->start) < ABS(same->start - identity->start)))
+            same = job;
+    }
+    return same;
+}
+
+/* An imported summary's revision is its owner's word, and counts for nothing against an upload. */
+static int64_t revision_against(const struct stored_job *job, const struct entry *entry)
+{
+    return job->origin == ORIGIN_IMPORT && entry->identity.origin != ORIGIN_IMPORT ? 0
+                                                                                   : job->revision;
+}
+
+static bool is_fuller(const struct entry *entry, const struct stored_job *job)
+{
+    bool had_summary = !job->reason;
+    if (had_summary != (entry->profile.summary != NULL))
+        return !had_summary;
+    return entry->revision > revision_against(job, entry);
+}
+
+/* The figures depend on both the summary and the allocation, so they are worked out again. */
+static int add_mixture(struct db *db, const struct stored_job *job, const struct identity *identity,
+                       GBytes *summary, const char *reason, int64_t revision, struct error *err)
+{
+    struct profile profile;
+    if (!summary)
+        profile_without_summary(&profile, identity, reason);
+    else if (profile_reread(&profile, identity, summary, err) < 0)
+        return -1;
+    int result = rows_add(db, job->row, identity, &profile, revision, err);
+    profile_clear(&profile);
+    return result;
+}
+
+static int take_identity(struct db *db, const struct stored_job *job, const struct entry *entry,
+                         struct error *err)
+{
+    g_auto(contents_t) stored = {0};
+    if (rows_read_contents(db, job->row, &stored, err) < 0 || rows_remove(db, job, err) < 0)
+        return -1;
+    return add_mixture(db, job, &entry->identity, stored.summary, job->reason,
+                       revision_against(job, entry), err);
+}
+
+static int take_summary(struct db *db, const struct stored_job *job, const struct entry *entry,
+                        struct error *err)
+{
+    g_auto(contents_t) stored = {0};
+    if (rows_read_contents(db, job->row, &stored, err) < 0 || rows_remove(db, job, err) < 0)
+        return -1;
+    return add_mixture(db, job, &stored.identity, entry->profile.summary, entry->profile.reason,
+                       entry->revision, err);
+}
+
+static int improve(struct db *db, const struct stored_job *job, struct entry *entry,
+                   struct error *err)
+{
+    enum origin origin = entry->identity.origin;
+    if (!is_fuller(entry, job) || (origin == ORIGIN_IMPORT && job->origin != ORIGIN_IMPORT)) {
+        entry->outcome = OUTCOME_DUPLICATE;
+        return origin > job->origin ? take_identity(db, job, entry, err) : 0;
+    }
+    if (origin < job->origin)
+        return take_summary(db, job, entry, err);
+    if (rows_remove(db, job, err) < 0)
+        return -1;
+    return rows_add(db, job->row, &entry->identity, &entry->profile, entry->revision, err);
+}
+
+static int put_entry(struct db *db, struct entry *entry, struct error *err)
+{
+    const struct identity *identity = &entry->identity;
+    g_autoptr(GArray) attempts = rows_find(
+        db, "find_attempts", DB_VALUES(db_text(identity->id), db_text(identity->cluster)), err);
+    if (!attempts)
+        return -1;
+    const struct stored_job *same = find_same(attempts, identity);
+    entry->outcome = OUTCOME_STORED;
+    if (same)
+        return improve(db, same, entry, err);
+    return rows_add(db, 0, identity, &entry->profile, entry->revision, err);
+}
+
+/* Servers of different releases may share a database, so this hash must stay as it is. */
+static uint64_t lock_of(const struct identity *identity)
+{
+    uint32_t hash = 0;
+    for (const char *next = identity->id; *next; next++)
+        hash = hash * 31 + (unsigned char)*next;
+    return UINT64_C(1) << hash % DB_JOB_LOCKS;
+}
+
+static int write_entries(struct store *store, GPtrArray *entries, struct error *err)
+{
+    uint64_t locks = 0;
+    for (guint i = 0; i < entries->len; i++) {
+        const struct entry *entry = entries->pdata[i];
+        locks |= entry->outcome == OUTCOME_PENDING ? lock_of(&entry->identity) : 0;
+    }
+    if (!locks)
+        return 0;
+    g_auto(loan_t) loan = store_borrow(store, TO_WRITE, err);
+    if (!loan.db || db_begin(loan.db, locks, err) < 0)
+        return -1;
+    int result = 0;
+    for (guint i = 0; i < entries->len && result >= 0; i++) {
+        struct entry *entry = entries->pdata[i];
+        if (entry->outcome == OUTCOME_PENDING)
+            result = put_entry(loan.db, entry, err);
+    }
+    return db_end(loan.db, result, err);
+}
+
+int jobs_put(struct store *store, GPtrArray *entries, struct error *err)
+{
+    static unsigned written;
+    if (write_entries(store, entries, err) < 0)
+        return -1;
+    /* Senders take turns to settle, so that they cannot outrun the cells. */
+    unsigned before = __atomic_fetch_add(&written, entries->len, __ATOMIC_RELAXED);
+    if (before % LEDGER_BATCH + entries->len >= LEDGER_BATCH && ledger_settle(store, err) < 0)
+        log_line("%s", err->text);
+    return 0;
+}
+
+static int remove_old_jobs(struct db *db, int64_t before, struct error *err)
+{
+    g_autoptr(GArray) jobs =
+        rows_find(db, "find_old_jobs", DB_VALUES(db_integer(before), db_integer(PRUNE_BATCH)), err);
+    for (guint i = 0; jobs && i < jobs->len; i++) {
+        if (rows_remove(db, &g_array_index(jobs, struct stored_job, i), err) < 0)
+            return -1;
+    }
+    return jobs ? (int)jobs->len : -1;
+}
+
+static int prune_batch(struct store *store, int64_t before, struct error *err)
+{
+    g_auto(loan_t) loan = store_borrow(store, TO_WRITE, err);
+    if (!loan.db || db_begin(loan.db, DB_LOCK_ALL_JOBS, err) < 0)
+        return -1;
+    return db_end(loan.db, remove_old_jobs(loan.db, before, err), err);
+}
+
+int64_t jobs_prune(struct store *store, int64_t before, struct error *err)
+{
+    int64_t total = 0;
+    for (int removed = PRUNE_BATCH; removed == PRUNE_BATCH; total += removed) {
+        if ((removed = prune_batch(store, before, err)) < 0 || ledger_settle(store, err) < 0)
+            return -1;
+        /* SQLite's lock has no queue, so a running server needs a gap to get it. */
+        g_usleep(PRUNE_REST_US);
+    }
+    return total;
+}

@@ -1,0 +1,173 @@
+#include "server/store/tally.h"
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "common/compare.h"
+
+/* A line's topic and name are one string, in memory and encoded, and that is its key. */
+G_STATIC_ASSERT(offsetof(struct line, name) == offsetof(struct line, topic) + 1);
+G_STATIC_ASSERT(FIGURES <= 16);
+
+struct encoded_line {
+    const char *key;
+    uint16_t present;
+    const char *figures;
+    const char *end;
+};
+
+char *line_key(const struct line *line)
+{
+    return (char *)line + offsetof(struct line, topic);
+}
+
+tally_t *tally_create(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+}
+
+static struct line *line_with_key(tally_t *tally, const char *key)
+{
+    struct line *line = g_hash_table_lookup(tally, key);
+    if (!line) {
+        size_t size = strlen(key) + 1;
+        line = g_malloc0(sizeof *line + size);
+        memcpy(line_key(line), key, size);
+        g_hash_table_insert(tally, line_key(line), line);
+    }
+    return line;
+}
+
+struct line *tally_line(tally_t *tally, enum topic topic, const char *name)
+{
+    g_autofree char *key = g_strconcat((char[]){(char)topic, 0}, name, NULL);
+    return line_with_key(tally, key);
+}
+
+static int compare_names(const void *first, const void *second)
+{
+    return strcmp((*(struct line *const *)first)->name, (*(struct line *const *)second)->name);
+}
+
+static int compare_hours(const void *first, const void *second)
+{
+    return COMPARE((*(struct line *const *)second)->figures[DETAIL_HOURS],
+                   (*(struct line *const *)first)->figures[DETAIL_HOURS]);
+}
+
+GPtrArray *tally_lines(tally_t *tally, enum topic topic)
+{
+    GPtrArray *lines = g_ptr_array_new();
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, tally);
+    for (void *value; g_hash_table_iter_next(&all, NULL, &value);) {
+        struct line *line = value;
+        if (line->topic == (char)topic && line->figures[JOBS] > 0)
+            g_ptr_array_add(lines, line);
+    }
+    g_ptr_array_sort(lines, compare_names);
+    return lines;
+}
+
+void tally_move_to_other(tally_t *tally, struct line *line)
+{
+    struct line *other = tally_line(tally, (enum topic)line->topic, OTHER_NAME);
+    if (other == line)
+        return;
+    for (int i = 0; i < FIGURES; i++)
+        other->figures[i] += line->figures[i];
+    other->figures[JOBS] = 1;
+    g_hash_table_remove(tally, line_key(line));
+}
+
+void tally_keep_costliest(tally_t *tally, enum topic topic, guint count)
+{
+    if (g_hash_table_size(tally) <= count)
+        return;
+    g_autoptr(GPtrArray) lines = tally_lines(tally, topic);
+    g_ptr_array_sort(lines, compare_hours);
+    for (guint i = count; i < lines->len; i++)
+        tally_move_to_other(tally, lines->pdata[i]);
+}
+
+static void encode_line(GByteArray *bytes, const struct line *line)
+{
+    uint64_t figures[FIGURES];
+    unsigned present = 0;
+    guint count = 0;
+    for (int i = 0; i < FIGURES; i++) {
+        if (line->figures[i] == 0)
+            continue;
+        memcpy(&figures[count], &line->figures[i], sizeof(double));
+        figures[count] = GUINT64_TO_LE(figures[count]);
+        present |= 1U << i;
+        count++;
+    }
+    g_byte_array_append(bytes, (guint8 *)line_key(line), (guint)strlen(line_key(line)) + 1);
+    g_byte_array_append(bytes, (guint8[]){(guint8)present, (guint8)(present >> 8)}, 2);
+    g_byte_array_append(bytes, (guint8 *)figures, count * (guint)sizeof(double));
+}
+
+GBytes *tally_encode(tally_t *tally, const char *topics)
+{
+    GByteArray *bytes = g_byte_array_sized_new(1024);
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, tally);
+    for (void *value; g_hash_table_iter_next(&all, NULL, &value);) {
+        const struct line *line = value;
+        if (line->figures[JOBS] != 0 && (!topics || strchr(topics, line->topic)))
+            encode_line(bytes, line);
+    }
+    return g_byte_array_free_to_bytes(bytes);
+}
+
+/* Goes on from line->end. */
+static bool next_line(struct encoded_line *line, const char *end)
+{
+    line->key = line->end;
+    const char *zero = line->key < end ? memchr(line->key, 0, (size_t)(end - line->key)) : NULL;
+    if (!zero || end - zero < 3)
+        return false;
+    line->present = (uint16_t)((guint8)zero[1] | (guint8)zero[2] << 8);
+    line->figures = zero + 3;
+    ptrdiff_t size = __builtin_popcount(line->present) * (ptrdiff_t)sizeof(double);
+    if (size > end - line->figures)
+        return false;
+    line->end = line->figures + size;
+    return true;
+}
+
+static void add_figures(struct line *sum, const struct encoded_line *line, double sign)
+{
+    const char *next = line->figures;
+    for (int i = 0; i < FIGURES; i++) {
+        if (!(line->present >> i & 1))
+            continue;
+        uint64_t bits = 0;
+        double figure = 0;
+        memcpy(&bits, next, sizeof bits);
+        bits = GUINT64_FROM_LE(bits);
+        memcpy(&figure, &bits, sizeof figure);
+        sum->figures[i] += sign * figure;
+        next += sizeof bits;
+    }
+}
+
+void tally_add_encoded(tally_t *tally, const char *bytes, size_t size, const char *topics,
+                       double sign)
+{
+    for (struct encoded_line line = {.end = bytes}; size && next_line(&line, bytes + size);) {
+        if (!topics || strchr(topics, line.key[0]))
+            add_figures(line_with_key(tally, line.key), &line, sign);
+    }
+}
+
+const char *tally_encoded_name(const char *bytes, size_t size, enum topic topic)
+{
+    for (struct encoded_line line = {.end = bytes}; size && next_line(&line, bytes + size);) {
+        if (line.key[0] == (char)topic)
+            return line.key + 1;
+    }
+    return NULL;
+}
