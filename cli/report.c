@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "common/config.h"
+#include "reports/html.h"
 #include "reports/text.h"
 #include "reports/text_array.h"
 #include "runner/array.h"
@@ -9,7 +10,8 @@
 
 static void print_options(void)
 {
-    puts("  --json    print summary.json in place of the text\n\n"
+    puts("  --json    print summary.json in place of the text\n"
+         "  --html    print report.html, a page for a browser: redirect it to a file\n\n"
          "JOB is a report folder, or the id of a job that ran in this directory.\n"
          "An array's id sums up its elements, and names the odd ones.");
 }
@@ -27,12 +29,18 @@ static int report(int argc, char **argv)
 {
     static const struct option options[] = {
         {"json", no_argument, NULL, 'j'},
+        {"html", no_argument, NULL, 'w'},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
     bool as_json = false;
-    while (next_option(&report_command, argc, argv, ":h", options) != -1)
-        as_json = true;
+    bool as_html = false;
+    for (int option; (option = next_option(&report_command, argc, argv, ":h", options)) != -1;) {
+        as_json |= option == 'j';
+        as_html |= option == 'w';
+    }
+    if (as_json && as_html)
+        refuse_usage(&report_command, "give --json or --html, not both");
 
     struct error err;
     struct folder folder;
@@ -41,16 +49,22 @@ static int report(int argc, char **argv)
         is_one_job ? current_summary(&folder, &err) : find_array(argv[optind]);
     if (!summary)
         return failure(&err);
+    if (as_html && !is_one_job) {
+        fail(&err, "%s is an array, and a page shows one job; name an element, as %s_INDEX",
+             argv[optind], argv[optind]);
+        return failure(&err);
+    }
     if (as_json)
         return summary_write(stdout, summary, &err) < 0 ? failure(&err) : EXIT_SUCCESS;
     g_autofree char *text = is_one_job ? text_report(summary) : text_array_report(summary);
-    fputs(text, stdout);
+    g_autofree char *page = as_html ? html_report(summary, text) : NULL;
+    fputs(page ? page : text, stdout);
     return EXIT_SUCCESS;
 }
 
 const struct command report_command = {
     .name = "report",
-    .arguments = "[--json] JOB",
+    .arguments = "[--json|--html] JOB",
     .summary = "Print a job's report, merging its nodes' data first if that is owed.",
     .print_options = print_options,
     .run = report,

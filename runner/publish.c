@@ -5,6 +5,8 @@
 
 #include "aggregator/job_summary.h"
 #include "common/files.h"
+#include "reports/html.h"
+#include "reports/page.h"
 #include "reports/text.h"
 #include "runner/data.h"
 
@@ -38,12 +40,29 @@ struct job *merge_folder(const struct folder *folder, uint32_t attempt, char **l
     }
 }
 
-static json_t *merge(const struct folder *folder, struct error *err)
+static bool has_step_by_default(const struct job *job)
+{
+    for (guint i = 0; i < job->steps->len; i++) {
+        const struct step *step = job->steps->pdata[i];
+        if (step->facts.flags & STEP_BY_DEFAULT)
+            return true;
+    }
+    return false;
+}
+
+/* What a merge tells besides the summary. */
+struct origin {
+    bool is_stored;
+    bool is_by_default;
+};
+
+static json_t *merge(const struct folder *folder, struct origin *origin, struct error *err)
 {
     g_autofree char *list_id = NULL;
     struct job *job = merge_folder(folder, ALL_ATTEMPTS, &list_id, err);
     if (!job)
         return NULL;
+    origin->is_by_default = folder->text_copy[0] || has_step_by_default(job);
     json_t *summary = job_summary(job);
     json_object_set_new(summary, "data_id", json_string(list_id));
     job_free(job);
@@ -56,9 +75,9 @@ static char *summary_path(const struct folder *folder)
 }
 
 /* The summary goes last, since it is what shows that no merge is owed. */
-static int write_report(const struct folder *folder, json_t *summary, struct error *err)
+static int write_text_and_summary(const struct folder *folder, const char *text, json_t *summary,
+                                  struct error *err)
 {
-    g_autofree char *text = text_report(summary);
     g_autofree char *text_path = g_build_filename(folder->path, "report.txt", NULL);
     g_autofree char *path = summary_path(folder);
     if (file_publish_text(text_path, text, err) < 0 ||
@@ -67,30 +86,58 @@ static int write_report(const struct folder *folder, json_t *summary, struct err
     return file_publish(path, summary_write, summary, err);
 }
 
+/* A page of ours is kept up to date, whoever asked for it. Any other file there is the user's. */
+static bool needs_page(const char *path, const struct origin *origin)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 ? html_report_is_at(path) : !origin->is_by_default;
+}
+
+static int write_report(const struct folder *folder, json_t *summary, const struct origin *origin,
+                        struct error *err)
+{
+    g_autofree char *text = text_report(summary);
+    g_autofree char *page_path = g_build_filename(folder->path, "report.html", NULL);
+    if (!needs_page(page_path, origin))
+        return write_text_and_summary(folder, text, summary, err);
+    g_autofree char *page = html_report(summary, text);
+    if (file_publish_text(page_path, page, err) == 0 &&
+        write_text_and_summary(folder, text, summary, err) == 0)
+        return 0;
+
+    /* The page is by far the largest file, so a quota may have room for the others without it. */
+    unlink(page_path);
+    g_autoptr(GString) noted = g_string_append_c(g_string_new(text), '\n');
+    page_paragraph(noted, 2, "There is no report.html (%s). `jobprof report --html` prints it.",
+                   err->text);
+    return write_text_and_summary(folder, noted->str, summary, err);
+}
+
 static bool is_current(const struct folder *folder, const json_t *summary)
 {
     return summary && !data_has_changed(folder, text_at(summary, "data_id"));
 }
 
 /* Parts that have been lost since are still in the stored summary, which is then kept. */
-static json_t *merge_unless_lost(const struct folder *folder, bool *is_stored, struct error *err)
+static json_t *merge_unless_lost(const struct folder *folder, struct origin *origin,
+                                 struct error *err)
 {
     struct error ignored;
     g_autofree char *path = summary_path(folder);
     g_autoptr(json_t) stored = summary_read(path, &ignored);
-    g_autoptr(json_t) merged = merge(folder, err);
-    *is_stored = stored && integer_at(merged, "parts") < integer_at(stored, "parts");
-    return *is_stored ? g_steal_pointer(&stored) : g_steal_pointer(&merged);
+    g_autoptr(json_t) merged = merge(folder, origin, err);
+    origin->is_stored = stored && integer_at(merged, "parts") < integer_at(stored, "parts");
+    return origin->is_stored ? g_steal_pointer(&stored) : g_steal_pointer(&merged);
 }
 
 json_t *publish_report(const struct folder *folder, struct error *err)
 {
     /* We may have replaced the report of a faster process that saw more parts. */
-    for (bool is_stored = false;;) {
-        g_autoptr(json_t) summary = merge_unless_lost(folder, &is_stored, err);
-        if (!summary || (!is_stored && write_report(folder, summary, err) < 0))
+    for (struct origin origin = {0};;) {
+        g_autoptr(json_t) summary = merge_unless_lost(folder, &origin, err);
+        if (!summary || (!origin.is_stored && write_report(folder, summary, &origin, err) < 0))
             return NULL;
-        if (is_stored || is_current(folder, summary))
+        if (origin.is_stored || is_current(folder, summary))
             return g_steal_pointer(&summary);
     }
 }
@@ -121,7 +168,7 @@ json_t *current_summary(const struct folder *folder, struct error *err)
             fail(err, "%s; delete it to have it made again from data/", err->text);
         return NULL;
     }
-    bool is_stored = false;
+    struct origin origin = {0};
     json_t *published = is_ours_to_write(folder) ? publish_report(folder, err) : NULL;
-    return published ? published : merge_unless_lost(folder, &is_stored, err);
+    return published ? published : merge_unless_lost(folder, &origin, err);
 }

@@ -1,5 +1,6 @@
-/* Makes a folder's summary.json and report.txt from its parts. Any number of processes may do so at
- * once, and any of them may be killed. */
+/* Makes a folder's summary.json, report.txt and, unless the profile is the site's default,
+ * report.html from its parts. Any number of processes may do so at once, and any of them may be
+ * killed. */
 #ifndef JOBPROF_RUNNER_PUBLISH_H
 #define JOBPROF_RUNNER_PUBLISH_H
 

@@ -45,7 +45,7 @@ load jobs
     as_user srun --profile-mpi=summary --profile-mpi-dir=results true
     equal "$(<notes/report.txt)" mine
     equal "$(cd notes && summary .runs_total)" 1
-    equal "$(LC_ALL=C ls -A results)" $'data\nlog\nreport.txt\nsummary.json'
+    equal "$(LC_ALL=C ls -A results)" $'data\nlog\nreport.html\nreport.txt\nsummary.json'
 
     as_user sh -c 'mkdir empty data && touch data/mesh.part'
     as_user srun --profile-mpi=summary --profile-mpi-dir=empty true

@@ -1,0 +1,88 @@
+"use strict";
+/* Tables that sort by any column. */
+
+/**
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {(row: Json) => Figure | string} value what it sorts by; null goes last
+ * @property {(row: Json) => Child | Child[]} cell
+ * @property {boolean} [isText]
+ * @property {string} [meaning]
+ */
+
+const MOST_ROWS = 2000;
+
+/** @param {string} title @param {(row: Json) => unknown} read @param {Partial<Column>} [more]
+ * @returns {Column} */
+function textColumn(title, read, more) {
+    /** @param {Json} row */
+    const value = row => textOf(read(row));
+    return {title, value, cell: value, isText: true, ...more};
+}
+
+/** @param {string} title @param {string} key @param {Label} label @param {Partial<Column>} [more]
+ * @returns {Column} */
+function figureColumn(title, key, label, more) {
+    return {title, value: row => figureOf(row[key]), cell: row => label(row[key]), ...more};
+}
+
+const naturalOrder = new Intl.Collator("en", {numeric: true});
+
+/** @param {Figure | string} one @param {Figure | string} other @param {number} sign */
+function compareCells(one, other, sign) {
+    if (one === null || other === null)
+        return Number(one === null) - Number(other === null);
+    return sign * (typeof one === "number" && typeof other === "number" ? one - other
+        : naturalOrder.compare(String(one), String(other)));
+}
+
+/** @param {Column} column @param {Json} row */
+function tableCell(column, row) {
+    const content = column.cell(row);
+    if (column.isText)
+        return html("td.text", html("div", content));
+    return html("td", content !== NOT_MEASURED ? content
+        : withTooltip(html("span.absent", content), "Not measured."));
+}
+
+/** @param {Column} column @param {(sign: number) => void} sort */
+function tableHeading(column, sort) {
+    const heading = withAttributes(html(column.isText ? "th.text" : "th"), {scope: "col"});
+    const label = html(column.meaning ? "span.term" : "span", column.title);
+    const control = button("button", label, () => {
+        const order = heading.getAttribute("aria-sort");
+        const ascends = order ? order === "descending" : column.isText;
+        for (const other of heading.parentElement?.children ?? [])
+            other.removeAttribute("aria-sort");
+        heading.setAttribute("aria-sort", ascends ? "ascending" : "descending");
+        sort(ascends ? 1 : -1);
+    });
+    return filled(heading, [column.meaning ? withTooltip(control, column.meaning) : control]);
+}
+
+/** Shows the first rows, and the rest on request.
+ * @param {Column[]} columns @param {Json[]} rows @param {number} [shown] */
+function sortableTable(columns, rows, shown = 12) {
+    const lines = rows.slice(0, MOST_ROWS).map(
+        row => ({row, element: html("tr", columns.map(column => tableCell(column, row)))}));
+    const body = html("tbody");
+    const arrange = () => lines.forEach((line, index) => {
+        line.element.hidden = index >= shown;
+        body.append(line.element);
+    });
+    const headings = columns.map(column => tableHeading(column, sign => {
+        lines.sort((one, other) =>
+            compareCells(column.value(one.row), column.value(other.row), sign));
+        arrange();
+    }));
+    const more = button("button.more", `Show all ${countLabel(lines.length)} rows`, () => {
+        shown = lines.length;
+        more.remove();
+        arrange();
+    });
+    arrange();
+    return html(columns.length > 4 ? "div.table" : "div.table.narrow",
+        html("div.scroller", html("table", html("thead", html("tr", headings)), body)),
+        lines.length > shown && more,
+        note(rows.length > MOST_ROWS && `Of ${countLabel(rows.length)} rows, these come first.`));
+}
