@@ -2,8 +2,14 @@
  * Heat in a square plate whose top edge is held at 1 and whose other edges are held at 0, by Jacobi
  * iteration. Each rank owns a strip of rows and swaps its edge rows with its neighbours every step.
  *
+ * It has a fault for jobprof to find. A band across the plate is fuel, whose reaction gives off
+ * heat, and a cell there costs several times what the others do. The strips have equal numbers of
+ * rows all the same, so the ranks that have the band do most of the work.
+ *
  *     mpicc -O2 -o halo halo.c -lm
- *     srun -n4 ./halo [SIZE [STEPS]]
+ *     srun -n4 ./halo [SIZE [SECONDS]]
+ *
+ * Like many solvers, it stops when its wall time is up.
  */
 #include <math.h>
 #include <mpi.h>
@@ -12,18 +18,25 @@
 #include <stdlib.h>
 
 enum {
-    DEFAULT_SIZE = 1024,
+    DEFAULT_SIZE = 3072,
     MAX_SIZE = 32768,
-    DEFAULT_STEPS = 1000,
-    MAX_STEPS = 1000000000,
+    DEFAULT_SECONDS = 5,
+    MAX_SECONDS = 86400,
     STEPS_PER_RESIDUAL = 10,
     HALO_TAG = 0,
 };
+
+#define START_TEMPERATURE 0.5
+
+/* As shares of the plate's height, from its top. */
+#define FUEL_TOP 0.25
+#define FUEL_BOTTOM 0.57
 
 /* Rows 1..rows and columns 1..columns are ours; the cells around them are halo or plate edge. */
 struct strip {
     int rows;
     int columns;
+    int rows_above;
     int rank_above;
     int rank_below;
     double *now;
@@ -44,6 +57,10 @@ static double *allocate_cells(const struct strip *strip)
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
         exit(EXIT_FAILURE);
     }
+    for (int row = 1; row <= strip->rows; row++) {
+        for (int column = 1; column <= strip->columns; column++)
+            row_of(strip, cells, row)[column] = START_TEMPERATURE;
+    }
     if (strip->rank_above == MPI_PROC_NULL) {
         for (int column = 1; column <= strip->columns; column++)
             cells[column] = 1.0;
@@ -56,6 +73,7 @@ static struct strip make_strip(int size, int rank, int ranks)
     struct strip strip = {
         .rows = size / ranks + (rank < size % ranks ? 1 : 0),
         .columns = size,
+        .rows_above = rank * (size / ranks) + (rank < size % ranks ? rank : size % ranks),
         .rank_above = rank > 0 ? rank - 1 : MPI_PROC_NULL,
         .rank_below = rank < ranks - 1 ? rank + 1 : MPI_PROC_NULL,
     };
@@ -81,6 +99,19 @@ static void exchange_halos(const struct strip *strip)
     MPI_Waitall(4, requests, statuses);
 }
 
+/* Arrhenius's law. */
+static double reaction_heat(const struct strip *strip, double temperature)
+{
+    return exp(-1 / temperature) / strip->columns / strip->columns;
+}
+
+static bool is_fuel(const struct strip *strip, int row)
+{
+    double depth = (double)(strip->rows_above + row) / strip->columns;
+
+    return depth > FUEL_TOP && depth <= FUEL_BOTTOM;
+}
+
 /* Returns the sum of the squared changes in this strip. */
 static double relax(struct strip *strip)
 {
@@ -92,12 +123,14 @@ static double relax(struct strip *strip)
         const double *here = row_of(strip, before, row);
         const double *below = row_of(strip, before, row + 1);
         double *after = row_of(strip, strip->next, row);
+        bool reacts = is_fuel(strip, row);
 
         for (int column = 1; column <= strip->columns; column++) {
             double sum = above[column] + below[column] + here[column - 1] + here[column + 1];
-            double change = sum / 4 - here[column];
 
-            after[column] = sum / 4;
+            after[column] = sum / 4 + (reacts ? reaction_heat(strip, here[column]) : 0);
+            double change = after[column] - here[column];
+
             squared_change += change * change;
         }
     }
@@ -107,18 +140,27 @@ static double relax(struct strip *strip)
 }
 
 /* Returns the residual: the 2-norm of the last step's change over the whole plate. */
-static double solve(struct strip *strip, int steps)
+static double solve(struct strip *strip, int seconds, long *steps)
 {
-    double total = 0.0;
+    enum {
+        SQUARED_CHANGE,
+        RANKS_OUT_OF_TIME,
+        SUMS
+    };
+    double deadline = MPI_Wtime() + seconds;
+    double total[SUMS] = {0};
 
-    for (int step = 1; step <= steps; step++) {
-        exchange_halos(strip);
-        double squared_change = relax(strip);
+    while (total[RANKS_OUT_OF_TIME] == 0) {
+        double own[SUMS];
 
-        if (step % STEPS_PER_RESIDUAL == 0 || step == steps)
-            MPI_Allreduce(&squared_change, &total, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+        for (int i = 0; i < STEPS_PER_RESIDUAL; i++, ++*steps) {
+            exchange_halos(strip);
+            own[SQUARED_CHANGE] = relax(strip);
+        }
+        own[RANKS_OUT_OF_TIME] = MPI_Wtime() > deadline;
+        MPI_Allreduce(own, total, SUMS, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     }
-    return sqrt(total);
+    return sqrt(total[SQUARED_CHANGE]);
 }
 
 static bool parse_count(const char *text, int maximum, int *count)
@@ -132,11 +174,11 @@ static bool parse_count(const char *text, int maximum, int *count)
     return true;
 }
 
-static bool parse_arguments(int argc, char **argv, int *size, int *steps)
+static bool parse_arguments(int argc, char **argv, int *size, int *seconds)
 {
     if (argc > 1 && !parse_count(argv[1], MAX_SIZE, size))
         return false;
-    if (argc > 2 && !parse_count(argv[2], MAX_STEPS, steps))
+    if (argc > 2 && !parse_count(argv[2], MAX_SECONDS, seconds))
         return false;
     return argc <= 3;
 }
@@ -144,7 +186,8 @@ static bool parse_arguments(int argc, char **argv, int *size, int *steps)
 int main(int argc, char **argv)
 {
     int size = DEFAULT_SIZE;
-    int steps = DEFAULT_STEPS;
+    int seconds = DEFAULT_SECONDS;
+    long steps = 0;
     int rank;
     int ranks;
 
@@ -152,20 +195,21 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 
-    if (!parse_arguments(argc, argv, &size, &steps) || size < ranks) {
+    if (!parse_arguments(argc, argv, &size, &seconds) || size < ranks) {
         if (rank == 0)
-            fprintf(stderr, "usage: halo [SIZE [STEPS]], with SIZE in %d..%d and STEPS in 1..%d\n",
-                    ranks, MAX_SIZE, MAX_STEPS);
+            fprintf(stderr,
+                    "usage: halo [SIZE [SECONDS]], with SIZE in %d..%d and SECONDS in 1..%d\n",
+                    ranks, MAX_SIZE, MAX_SECONDS);
         MPI_Finalize();
         return EXIT_FAILURE;
     }
 
     struct strip strip = make_strip(size, rank, ranks);
-    double residual = solve(&strip, steps);
+    double residual = solve(&strip, seconds, &steps);
 
     if (rank == 0)
-        printf("halo: %d x %d cells on %d ranks, residual %.6e after %d steps\n", size, size, ranks,
-               residual, steps);
+        printf("halo: %d x %d cells on %d ranks, residual %.6e after %ld steps\n", size, size,
+               ranks, residual, steps);
     free(strip.now);
     free(strip.next);
     MPI_Finalize();
