@@ -44,5 +44,6 @@ include spank/check/Local.am
 include collectors/events/Local.am
 include uploader/Local.am
 include server/Local.am
+include collectors/symbols/Local.am
 include cli/Local.am
 include tests/Local.am

@@ -19,6 +19,7 @@ JOBPROF_GLIB
 JOBPROF_JANSSON
 JOBPROF_ZSTD
 JOBPROF_LIBELF
+JOBPROF_LIBDW
 JOBPROF_LIBPFM
 JOBPROF_SLURM
 JOBPROF_MPI
@@ -30,5 +31,6 @@ AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
 AC_MSG_NOTICE([Slurm plugin: $have_slurm])
+AC_MSG_NOTICE([libdw: $have_libdw])
 AC_MSG_NOTICE([libpfm4: $have_libpfm])
 AC_MSG_NOTICE([MPI back ends:${mpi_backends:- none}])

@@ -35,8 +35,7 @@ static void add_reading(struct energy *sum, const struct node_energy *entry)
 {
     const struct part_energy *reading = &entry->energy;
     sum->step_seconds += (double)(entry->end_unix_ns - entry->start_unix_ns) / NS_PER_SECOND;
-    double parts_j = reading->package_j + (isnan(reading->dram_j) ? 0 : reading->dram_j);
-    double total_j = isnan(reading->node_j) ? parts_j : reading->node_j;
+    double total_j = energy_total_j(reading);
     double job_j = total_j * reading->job_share;
     sum->package_j += reading->package_j;
     sum->dram_j += reading->dram_j;

@@ -2,16 +2,19 @@
 
 #include <stdlib.h>
 
-/* Twice what any program uses. With these limits the largest run takes half of the file. */
+/* Twice what any program uses. With these limits the largest run takes three
+ * quarters of the file, without its details. */
 #define MAX_FUNCTIONS 200
 #define MAX_ENTRIES 100
+#define SITES_WITH_STACK 15
+#define MAX_FRAMES 8
 
 /* How much further in the lines of a run are than they would be alone. */
 #define RUN_INDENT 2
 
 void note_cut(json_t *cut, const char *what, const char *run_id, size_t kept, size_t total)
 {
-    if (kept < total)
+    if (cut && kept < total)
         json_array_append_new(cut, json_pack("{s:s, s:s?, s:I, s:I}", "what", what, "run", run_id,
                                              "kept", (json_int_t)kept, "total", (json_int_t)total));
 }
@@ -79,16 +82,56 @@ static void fit_functions(json_t *functions, const char *run_id, json_t *cut)
     note_cut(cut, "functions", run_id, json_object_size(functions), total);
 }
 
-void fit_run(json_t *run, json_t *cut)
+static size_t fit_details(json_t *run, size_t room_bytes, json_t *cut)
 {
-    static const char *const lists[] = {"steps", "last_calls", "missing", "gpus"};
+    json_t *mpi = json_object_get(run, "mpi");
+    const struct {
+        json_t *owner;
+        const char *key;
+    } details[] = {
+        {json_object_get(mpi, "pairs"), "matrix"}, {run, "timeline"}, {mpi, "rank_bins"}};
+    size_t bytes = stored_bytes(run);
+    for (size_t i = 0; i < G_N_ELEMENTS(details) && bytes > room_bytes; i++) {
+        if (!json_is_object(json_object_get(details[i].owner, details[i].key)))
+            continue;
+        json_object_set_new(details[i].owner, details[i].key, json_null());
+        note_cut(cut, details[i].key, text_at(run, "id"), 0, 1);
+        bytes = stored_bytes(run);
+    }
+    return bytes;
+}
+
+static void fit_list(json_t *owner, const char *key, size_t most, const char *run_id, json_t *cut)
+{
+    json_t *list = json_object_get(owner, key);
+    note_cut(cut, key, run_id, most, json_array_size(list));
+    while (json_array_size(list) > most)
+        json_array_remove(list, json_array_size(list) - 1);
+}
+
+/* One entry of `cut` stands for all the stacks, and counts their frames. */
+static void fit_stacks(const json_t *sites, const char *run_id, json_t *cut)
+{
+    size_t kept = 0;
+    size_t total = 0;
+    for (size_t i = 0; i < json_array_size(sites); i++) {
+        const json_t *stack = json_object_get(json_array_get(sites, i), "stack");
+        total += json_array_size(stack);
+        fit_list(json_array_get(sites, i), "stack", i < SITES_WITH_STACK ? MAX_FRAMES : 0, NULL,
+                 NULL);
+        kept += json_array_size(stack);
+    }
+    note_cut(cut, "stack", run_id, kept, total);
+}
+
+size_t fit_run(json_t *run, size_t room_bytes, json_t *cut)
+{
+    static const char *const lists[] = {"steps", "last_calls", "missing", "gpus", "call_sites"};
     const char *id = text_at(run, "id");
     fit_nodes(run, MAX_NODES_OF_RUN, id, cut);
     fit_functions(json_object_get(json_object_get(run, "mpi"), "functions"), id, cut);
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
-        json_t *list = json_object_get(run, lists[i]);
-        note_cut(cut, lists[i], id, MAX_ENTRIES, json_array_size(list));
-        while (json_array_size(list) > MAX_ENTRIES)
-            json_array_remove(list, json_array_size(list) - 1);
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        fit_list(run, lists[i], MAX_ENTRIES, id, cut);
+    fit_stacks(json_object_get(run, "call_sites"), id, cut);
+    return fit_details(run, room_bytes, cut);
 }

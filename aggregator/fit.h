@@ -8,7 +8,10 @@
 #define MAX_NODES_OF_RUN 64
 #define MAX_NODES_OF_JOB 256
 
-void fit_run(json_t *run, json_t *cut);
+/* What only pictures and the per-call modes need goes too, if the run would take more room than
+ * that. Returns the bytes that it takes. */
+size_t fit_run(json_t *run, size_t room_bytes, json_t *cut);
+
 void fit_nodes(json_t *owner, size_t most, const char *run_id, json_t *cut);
 
 /* run_id is NULL for what belongs to the job. */

@@ -41,8 +41,10 @@ static void set_runs(json_t *summary, const struct job *job, json_t *cut)
         g_autoptr(json_t) run = run_summary(costliest->pdata[i]);
         g_autoptr(json_t) cut_of_run = json_array();
         set_findings(run, job, costliest->pdata[i], i == 0 ? summary : NULL, &hours_left);
-        fit_run(run, cut_of_run);
-        bytes += stored_bytes(run) + stored_bytes(cut_of_run) + strlen(",\n  ");
+        /* Only the costliest run's details may crowd out other runs. */
+        size_t limit = i == 0 ? SUMMARY_MAX_BYTES - reserve_bytes : SUMMARY_MAX_BYTES / 2;
+        bytes += fit_run(run, limit - MIN(bytes, limit), cut_of_run);
+        bytes += stored_bytes(cut_of_run) + strlen(",\n  ");
         if (i > 0 && bytes >= SUMMARY_MAX_BYTES)
             break;
         g_hash_table_insert(kept, costliest->pdata[i], g_steal_pointer(&run));

@@ -69,6 +69,14 @@ static const struct explanation {
     [GAP_NO_METERS] = {"counters, network and GPUs",
                        "jobprof's watcher did not last to the step's end",
                        "Leave jobprof-watcher running, or ask the admins to run `jobprof check`."},
+    [GAP_NO_UNWINDER] = {"stacks, and the call sites of Fortran", "a node has no libunwind.so.8",
+                         "Ask the admins to install libunwind."},
+    [GAP_NO_RESOLVER] = {"the functions and lines of call sites",
+                         "jobprof-symbols could not be run",
+                         "Ask the admins to build jobprof with libdw and libiberty."},
+    [GAP_SLOW_SYMBOLS] = {"the functions and lines of some call sites",
+                          "the debug information of * is damaged, or takes over 4 s to read",
+                          "`addr2line -fCe FILE OFFSET` finds them."},
 };
 
 void missing_add(json_t *missing, const char *what, const char *why, const char *remedy)

@@ -103,6 +103,19 @@ static json_t *libraries_summary(const struct run *run)
     return summary;
 }
 
+static void set_size(json_t *summary, const GArray *nodes)
+{
+    uint64_t cpus = 0;
+    uint64_t sockets = 0;
+    for (guint i = 0; i < nodes->len; i++) {
+        const struct node_use *use = &g_array_index(nodes, struct node_use, i);
+        cpus += use->cpus;
+        sockets = add_measured(sockets, use->sockets ? use->sockets : NOT_MEASURED);
+    }
+    json_object_set_new(summary, "sockets", unless_zero(sockets));
+    json_object_set_new(summary, "cpus", unless_zero(cpus));
+}
+
 void set_run_resources(json_t *summary, const struct run *run)
 {
     static const char *const sources[SOURCE_COUNT] = {"/proc", "cgroup v1", "cgroup v2"};
@@ -112,6 +125,7 @@ void set_run_resources(json_t *summary, const struct run *run)
                                   !run_own_step(run));
     set_figures(resources, &total);
     json_object_set_new(summary, "resources", resources);
+    set_size(summary, nodes);
 
     json_t *io = json_pack("{s:[]}", "files");
     set_io(io, &total, "estimated");

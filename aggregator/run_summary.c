@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "aggregator/call_sites.h"
 #include "aggregator/counters.h"
 #include "aggregator/deadlock.h"
 #include "aggregator/efficiency.h"
@@ -9,6 +10,8 @@
 #include "aggregator/meters.h"
 #include "aggregator/missing.h"
 #include "aggregator/resources.h"
+#include "aggregator/spread.h"
+#include "aggregator/timeline.h"
 #include "common/modes.h"
 #include "common/status.h"
 #include "formats/clock.h"
@@ -25,7 +28,7 @@ json_t *measured(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
-static json_t *count(uint64_t value)
+json_t *summary_count(uint64_t value)
 {
     return json_integer((json_int_t)MIN(value, INT64_MAX));
 }
@@ -43,26 +46,31 @@ static json_t *sizes_summary(const struct part_function *function)
         char least[24];
         g_snprintf(least, sizeof least, "%llu", bin ? 1ULL << (bin - 1) : 0);
         if (function->sizes[bin])
-            json_object_set_new(sizes, least, count(function->sizes[bin]));
+            json_object_set_new(sizes, least, summary_count(function->sizes[bin]));
     }
     return sizes;
 }
 
+void set_bytes(json_t *summary, enum function_group group, uint64_t out, uint64_t in)
+{
+    bool on_file = group == GROUP_FILE;
+    json_object_set_new(summary, "bytes_sent", summary_count(on_file ? 0 : out));
+    json_object_set_new(summary, "bytes_received", summary_count(on_file ? 0 : in));
+    if (on_file) {
+        json_object_set_new(summary, "bytes_written", summary_count(out));
+        json_object_set_new(summary, "bytes_read", summary_count(in));
+    }
+}
+
 static json_t *function_summary(const struct part_function *function)
 {
-    bool on_file = function->group == GROUP_FILE;
     json_t *summary = json_object();
     json_object_set_new(summary, "group", json_string(group_names[function->group]));
-    json_object_set_new(summary, "calls", count(function->calls));
+    json_object_set_new(summary, "calls", summary_count(function->calls));
     json_object_set_new(summary, "time_s", seconds((double)function->time_ns));
     json_object_set_new(summary, "time_estimated", json_boolean(function->flags & TIME_ESTIMATED));
-    json_object_set_new(summary, "bytes_sent", count(on_file ? 0 : function->bytes_out));
-    json_object_set_new(summary, "bytes_received", count(on_file ? 0 : function->bytes_in));
-    if (on_file) {
-        json_object_set_new(summary, "bytes_written", count(function->bytes_out));
-        json_object_set_new(summary, "bytes_read", count(function->bytes_in));
-    }
-    json_object_set_new(summary, "long_calls", count(function->long_calls));
+    set_bytes(summary, function->group, function->bytes_out, function->bytes_in);
+    json_object_set_new(summary, "long_calls", summary_count(function->long_calls));
     json_object_set_new(summary, "long_time_s", seconds((double)function->long_ns));
     json_object_set_new(summary, "sizes", sizes_summary(function));
     return summary;
@@ -82,14 +90,15 @@ static json_t *pairs_summary(const struct run *run)
     json_t *heaviest = json_array();
     for (guint i = 0; i < run->heaviest_pairs->len; i++) {
         const struct part_pair *pair = &g_array_index(run->heaviest_pairs, struct part_pair, i);
-        json_array_append_new(heaviest,
-                              json_pack("{s:i, s:i, s:o, s:o}", "source", pair->source,
-                                        "destination", pair->destination, "messages",
-                                        count(pair->messages), "bytes", count(pair->bytes)));
+        json_array_append_new(heaviest, json_pack("{s:i, s:i, s:o, s:o}", "source", pair->source,
+                                                  "destination", pair->destination, "messages",
+                                                  summary_count(pair->messages), "bytes",
+                                                  summary_count(pair->bytes)));
     }
-    return json_pack("{s:o, s:o, s:o, s:o}", "count", count(run->pair_count), "messages",
-                     count(run->pair_messages), "bytes", count(run->pair_bytes), "heaviest",
-                     heaviest);
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "count", summary_count(run->pair_count),
+                     "messages", summary_count(run->pair_messages), "bytes",
+                     summary_count(run->pair_bytes), "heaviest", heaviest, "matrix",
+                     matrix_summary(run));
 }
 
 static json_t *mpi_summary(const struct run *run, const struct efficiency *efficiency,
@@ -109,12 +118,16 @@ static json_t *mpi_summary(const struct run *run, const struct efficiency *effic
 
     json_t *mpi = json_object();
     json_object_set_new(mpi, "library", summary_text(run->library));
-    json_object_set_new(mpi, "worlds", count(run_is_folded(run) ? run->ranks->len : 1));
+    json_object_set_new(mpi, "worlds", summary_count(run_is_folded(run) ? run->ranks->len : 1));
     json_object_set_new(mpi, "time_s", seconds(total_ns));
     json_object_set_new(mpi, "span_s", has_span ? seconds((double)run->span_ns) : json_null());
     json_object_set_new(mpi, "finalize_wait_s", has_span ? seconds(waiting_ns) : json_null());
+    json_object_set_new(mpi, "cpu_wait_s",
+                        has_span && run->cpu_wait_ns_sum > 0 ? seconds(run->cpu_wait_ns_sum)
+                                                             : json_null());
     json_object_set_new(mpi, "busiest_rank",
                         has_span ? json_integer(run->busiest_rank) : json_null());
+    json_object_set_new(mpi, "rank_bins", rank_bins_summary(run));
     json_object_set_new(mpi, "functions", functions);
     json_object_set_new(mpi, "pairs", modes & MODE_COUNTS ? pairs_summary(run) : json_null());
     return mpi;
@@ -182,6 +195,16 @@ static void set_ending(json_t *summary, const struct over_steps *steps)
     json_object_set_new(summary, "signal", killed ? json_integer(WTERMSIG(status)) : json_null());
 }
 
+static void set_timeline(json_t *summary, const struct run *run, unsigned modes)
+{
+    json_t *timeline = timeline_summary(run, TIMELINE_POINTS_IN_SUMMARY, TIMELINE_NODES_IN_SUMMARY);
+    json_object_set_new(summary, "timeline", timeline);
+    if ((modes & MODE_TIMELINE) && json_is_null(timeline))
+        missing_add(json_object_get(summary, "missing"), "the timeline",
+                    "jobprof's watcher did not see the step",
+                    "Ask the admins to run `jobprof check`.");
+}
+
 json_t *run_summary(const struct run *run)
 {
     const struct step *step = run->steps->pdata[0];
@@ -194,7 +217,7 @@ json_t *run_summary(const struct run *run)
     json_t *summary = json_object();
     json_object_set_new(summary, "id", summary_text(run->id));
     json_object_set_new(summary, "steps", steps.names);
-    json_object_set_new(summary, "attempt", count(first->attempt));
+    json_object_set_new(summary, "attempt", summary_count(first->attempt));
     json_object_set_new(summary, "command", summary_text(run->program));
     json_object_set_new(summary, "app", summary_text(run->app[0] ? run->app : run->program));
     json_object_set_new(summary, "arguments", arguments_summary(run));
@@ -202,7 +225,7 @@ json_t *run_summary(const struct run *run)
     json_object_set_new(summary, "complete", json_boolean(is_complete(run, &steps)));
     set_ending(summary, &steps);
     json_object_set_new(summary, "ranks", json_integer(run->world_size));
-    json_object_set_new(summary, "nodes", count(nodes));
+    json_object_set_new(summary, "nodes", summary_count(nodes));
     json_object_set_new(summary, "elapsed_s", measured(efficiency.elapsed_s));
     json_object_set_new(summary, "allocated_cpu_hours",
                         measured(efficiency.allocated_cpu_s / SECONDS_PER_HOUR));
@@ -217,10 +240,11 @@ json_t *run_summary(const struct run *run)
     set_run_resources(summary, run);
     json_object_set_new(summary, "last_calls", last_calls_summary(run));
     json_object_set_new(summary, "deadlock", deadlock_summary(run));
-    json_object_set_new(summary, "call_sites", json_array());
     json_object_set_new(summary, "hotspots", json_array());
     json_object_set_new(summary, "findings", json_array());
     json_object_set_new(summary, "missing", missing_from_run(run, &efficiency));
+    set_call_sites(summary, run);
+    set_timeline(summary, run, steps.modes);
     set_run_counters(summary, run);
     set_network(summary, run->steps);
     set_run_gpus(summary, run);

@@ -49,9 +49,9 @@ def alone(command: Sequence[str]) -> Figures:
         return read_figures(output_of(command, folder))
 
 
-def profiled(command: Sequence[str]) -> Profiled:
+def profiled(command: Sequence[str], mode: str = "counts") -> Profiled:
     with tempfile.TemporaryDirectory() as folder:
-        output = output_of(["jobprof", "run", "--profile-mpi=counts", "--profile-mpi-dir=report",
+        output = output_of(["jobprof", "run", f"--profile-mpi={mode}", "--profile-mpi-dir=report",
                             "--", *command], folder)
         with open(os.path.join(folder, "report", "summary.json"), encoding="utf-8") as file:
             return Profiled(read_figures(output), json.load(file)["runs"][0])

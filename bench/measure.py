@@ -70,6 +70,24 @@ def calls() -> None:
               {name: monitored[name][BARE] - plain[name][BARE] for name in OPERATIONS})
 
 
+def sites() -> None:
+    command = mpirun(1, program("calls-openmpi"), ROUNDS)
+    plain = median_of(lambda: profiled(command, "summary").figures)
+    by_site = added(median_of(lambda: profiled(command, "backtrace").figures), PUBLIC)
+    baseline = added(plain, BASELINE)
+    more = {name: by_site[name] - added(plain, PUBLIC)[name] for name in OPERATIONS}
+    print(f"{'Added ns per call':<30}" + "".join(f"{name:>9}" for name in OPERATIONS))
+    print_row("backtrace, over summary", more)
+    print("  worst call site / baseline:",
+          verdict(max(more[name] / baseline[name] for name in OPERATIONS if name != "cold"), 0.3))
+    runs = [[profiled(mpirun(1, program("stacks")), mode).figures
+             for mode in ("summary", "backtrace")] for _ in range(REPEATS)]
+    for name, title, target in (("fortran", "Fortran's call site", 0.3), ("stack", "20 frames", 4)):
+        more_ns = median(traced[name][0] - untraced[name][0] for untraced, traced in runs)
+        print(f"  {title}, {more_ns:.0f} ns, / baseline:",
+              verdict(more_ns / baseline["sendrecv"], target))
+
+
 def hpcc_share(call_ns: float) -> float:
     figures, run = profiled(
         HPCC + mpirun(2, "sh", "-c", f'LD_PRELOAD={program("alternate.so")}:$LD_PRELOAD exec hpcc'))
@@ -161,7 +179,7 @@ def merge() -> None:
 
 def main() -> None:
     sections = {each.__name__: each
-                for each in (calls, applications, starts, memory, merge, srun, watcher)}
+                for each in (calls, sites, applications, starts, memory, merge, srun, watcher)}
     if not set(sys.argv[1:]) <= set(sections):
         sys.exit(f"the sections are {', '.join(sections)}")
     for name in sys.argv[1:] or sections:

@@ -3,6 +3,7 @@
 
 #include "aggregator/job_summary.h"
 #include "aggregator/run_summary.h"
+#include "aggregator/timeline.h"
 #include "cli/command.h"
 #include "common/text.h"
 #include "exports/export.h"
@@ -121,6 +122,9 @@ static int export_from(const struct job *job, const struct order *order, struct 
     g_autoptr(json_t) summary = run_summary(run);
     if (check_run(run, summary, order->exporter, err) < 0)
         return -1;
+    if (order->exporter == &timeline_exporter)
+        json_object_set_new(summary, "timeline",
+                            timeline_summary(run, TIMELINE_INTERVALS, G_MAXUINT));
     if (!json_is_true(json_object_get(summary, "complete")))
         notify_stderr("the run is incomplete; `jobprof report` says what is missing");
     return write_output(order, &(struct export_source){summary, run->key, job->parts}, err);

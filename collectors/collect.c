@@ -2,7 +2,7 @@
 
 static collector *const collectors[] = {
     collect_allocation, collect_arguments, collect_gaps,      collect_libraries, collect_meters,
-    collect_programs,   collect_ranks,     collect_resources, collect_site,
+    collect_programs,   collect_ranks,     collect_resources, collect_site,      collect_timeline,
 };
 
 int collect_part(FILE *stream, const void *data, struct error *err)

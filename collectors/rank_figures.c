@@ -66,8 +66,7 @@ static uint64_t slot_ticks(const struct record_function *slot, const struct thre
                            const struct timing *timing)
 {
     /* A call that never returned lasts to the end. A poll's start is not always on record. */
-    bool unfinished =
-        function_of_call(time->thread.call) == slot->function && !(slot->flags & FUNCTION_POLLS);
+    bool unfinished = is_in_call(&time->thread, slot) && !(slot->flags & FUNCTION_POLLS);
     return slot->ticks +
            (unfinished ? ticks_between(time->thread.entered_ticks, timing->end_ticks) : 0);
 }
@@ -105,7 +104,7 @@ static struct thread_time *time_threads(const struct record *record, const struc
         if (slot->thread >= record->threads->len)
             continue;
         struct thread_time *time = &times[slot->thread];
-        if (function_of_call(time->thread.call) == slot->function && !rank->last_call[0])
+        if (is_in_call(&time->thread, slot) && !rank->last_call[0])
             set_last_call(rank, slot, time, timing);
         if (slot->flags & FUNCTION_TIME_ESTIMATED)
             time->estimated_ticks += (double)slot->ticks;
@@ -142,8 +141,16 @@ static struct part_function figures_of(const struct record_function *slot,
 
 static int compare_functions(const void *first, const void *second)
 {
-    return strcmp(((const struct record_function *)first)->name,
-                  ((const struct record_function *)second)->name);
+    const struct record_function *one = first;
+    const struct record_function *other = second;
+    int order = strcmp(one->name, other->name);
+    return order ? order : COMPARE(one->site, other->site);
+}
+
+/* As a site is that was reached only during a pause. */
+static bool is_unused(const struct record_function *slot)
+{
+    return !slot->calls && !slot->bytes_out && !slot->bytes_in;
 }
 
 static void write_functions(const struct record *record, const struct thread_time *times,
@@ -154,7 +161,7 @@ static void write_functions(const struct record *record, const struct thread_tim
     for (guint i = 0; i < record->functions->len; i++) {
         const struct record_function *slot =
             &g_array_index(record->functions, struct record_function, i);
-        if (slot->thread >= record->threads->len)
+        if (slot->thread >= record->threads->len || (slot->site && is_unused(slot)))
             continue;
         struct part_function figures = figures_of(slot, &times[slot->thread], timing);
         if (strcmp(sum.name, figures.name) == 0) {
@@ -167,6 +174,33 @@ static void write_functions(const struct record *record, const struct thread_tim
     }
     if (sum.name[0])
         part_write(writer, PART_FUNCTION, &sum, sizeof sum);
+}
+
+/* The slots are in order. */
+static void write_sites(const struct record *record, const struct thread_time *times,
+                        const struct timing *timing, const struct places *places,
+                        struct part_writer *writer)
+{
+    const struct record_function *slots = (const void *)record->functions->data;
+    for (guint first = 0, next = 0; first < record->functions->len; first = next) {
+        struct part_call_site site = {.group = slots[first].group};
+        memcpy(site.function, slots[first].name, sizeof site.function);
+        for (; next < record->functions->len && !compare_functions(&slots[first], &slots[next]);
+             next++) {
+            if (slots[next].thread >= record->threads->len)
+                continue;
+            struct part_function figures =
+                figures_of(&slots[next], &times[slots[next].thread], timing);
+            part_call_site_add(&site, &(struct part_call_site){.flags = figures.flags,
+                                                               .calls = figures.calls,
+                                                               .time_ns = figures.time_ns,
+                                                               .bytes_out = figures.bytes_out,
+                                                               .bytes_in = figures.bytes_in});
+        }
+        places_describe(places, record, slots[first].site, &site);
+        if (site.calls || site.bytes_out || site.bytes_in)
+            part_write(writer, PART_CALL_SITE, &site, sizeof site);
+    }
 }
 
 static int compare_blocks(const void *first, const void *second)
@@ -233,7 +267,8 @@ static bool has_nothing_under_way(const struct record *record)
         }
     }
     const struct record_process *process = &record->process;
-    return !process->concurrent && !process->large_requests && !process->spawned && !process->gaps;
+    return !process->concurrent && !process->large_requests && !process->spawned &&
+           !(process->gaps & ~(1U << GAP_NO_UNWINDER));
 }
 
 static struct thread_time *fill_rank(const struct record *record, const struct timing *timing,
@@ -251,6 +286,8 @@ static struct thread_time *fill_rank(const struct record *record, const struct t
     rank->elapsed_ns =
         to_ns(timing, (double)ticks_between(process->first.ticks, timing->end_ticks));
     rank->working_ns = to_ns(timing, (double)timing->working_ticks);
+    if (!process->paused_ticks && process->cpu_wait_ns <= rank->elapsed_ns)
+        rank->cpu_wait_ns = MIN(process->cpu_wait_ns, rank->working_ns);
     rank->cpu_ns = process->finished_ticks || process->exit_ticks ? process->cpu_ns : NOT_MEASURED;
     g_strlcpy(rank->program, process->program, sizeof rank->program);
     g_strlcpy(rank->app, process->app, sizeof rank->app);
@@ -265,13 +302,15 @@ void read_rank_figures(const struct record *record, uint64_t end_unix_ns, struct
 }
 
 void write_rank_figures(const struct record *record, uint64_t end_unix_ns, struct part_rank *rank,
-                        struct part_writer *writer)
+                        const struct places *places, struct part_writer *writer)
 {
     struct timing timing = timing_of(&record->process, end_unix_ns);
     struct thread_time *times = fill_rank(record, &timing, rank);
     part_write(writer, PART_RANK, rank, sizeof *rank);
     write_functions(record, times, &timing, writer);
     write_pairs(record, writer);
+    if (places && record->sites->len)
+        write_sites(record, times, &timing, places, writer);
     g_free(times);
 }
 

@@ -2,6 +2,7 @@
 #ifndef JOBPROF_COLLECTORS_RANK_FIGURES_H
 #define JOBPROF_COLLECTORS_RANK_FIGURES_H
 
+#include "collectors/symbols/places.h"
 #include "formats/part_writer.h"
 #include "formats/record_reader.h"
 
@@ -10,9 +11,9 @@
  */
 void read_rank_figures(const struct record *record, uint64_t end_unix_ns, struct part_rank *rank);
 
-/* Does that, and writes the rank with its functions and pairs. */
+/* Does that, and writes the rank with its functions and pairs, and given places its call sites. */
 void write_rank_figures(const struct record *record, uint64_t end_unix_ns, struct part_rank *rank,
-                        struct part_writer *writer);
+                        const struct places *places, struct part_writer *writer);
 
 /* What the ranks of one launch have in common, for g_free. Open MPI's mpirun starts them in several
  * steps. */

@@ -2,6 +2,7 @@
 #include "collectors/collect.h"
 #include "collectors/rank_figures.h"
 #include "common/compare.h"
+#include "common/modes.h"
 #include "formats/record_reader.h"
 
 struct found {
@@ -55,7 +56,8 @@ static uint64_t latest_end_unix_ns(const struct part_step *step, const struct wa
 }
 
 static void collect_rank(const struct collection *collection, const struct record *record,
-                         GHashTable *worlds_by_task, struct part_writer *writer)
+                         GHashTable *worlds_by_task, const struct places *places,
+                         struct part_writer *writer)
 {
     const struct record_process *process = &record->process;
     if (process->world_size == 0) {
@@ -69,8 +71,22 @@ static void collect_rank(const struct collection *collection, const struct recor
             watch_find(collection->watch, record->pid, process->start_unix_ns);
         struct part_rank rank = {.running_unix_ns = seen.running_unix_ns};
         set_run_key(&rank, step, process, worlds_by_task);
-        write_rank_figures(record, latest_end_unix_ns(step, &seen), &rank, writer);
+        write_rank_figures(record, latest_end_unix_ns(step, &seen), &rank, places, writer);
     }
+}
+
+static struct places *collect_places(const GPtrArray *paths, struct part_writer *writer)
+{
+    struct places *places = places_create();
+    for (guint i = 0; i < paths->len; i++) {
+        struct record *record = record_read(paths->pdata[i], &(struct error){""});
+        if (!record)
+            continue;
+        places_add(places, record);
+        record_free(record);
+    }
+    places_write(places, writer);
+    return places;
 }
 
 void collect_ranks(const struct collection *collection, struct part_writer *writer)
@@ -79,6 +95,8 @@ void collect_ranks(const struct collection *collection, struct part_writer *writ
     g_autoptr(GPtrArray) paths = record_list(collection->spool, &err);
     if (!paths)
         return;
+    struct places *places =
+        collection->request->step.modes & MODE_BACKTRACE ? collect_places(paths, writer) : NULL;
     g_autoptr(GArray) all = in_order_of_start(paths);
     g_autoptr(GHashTable) worlds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < all->len; i++) {
@@ -87,7 +105,9 @@ void collect_ranks(const struct collection *collection, struct part_writer *writ
             part_write_gap(writer, GAP_DAMAGED_RECORD, "");
             continue;
         }
-        collect_rank(collection, record, worlds, writer);
+        collect_rank(collection, record, worlds, places, writer);
         record_free(record);
     }
+    if (places)
+        places_free(places);
 }

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "collectors/collect.h"
+#include "collectors/readings/sysfs.h"
 #include "collectors/watcher/cgroup.h"
 #include "collectors/watcher/proc.h"
 #include "common/app.h"
@@ -51,6 +52,14 @@ static void set_totals(struct part_resources *resources, const struct request *r
         resources->bytes_written -= MIN(resources->bytes_written, sizeof *request);
 }
 
+struct part_resources step_totals(const struct collection *collection)
+{
+    struct part_resources totals = {0};
+    const struct request *request = collection->request;
+    set_totals(&totals, request, &collection->watch->watch, &request->cgroup);
+    return totals;
+}
+
 /* The largest process's own high-water mark catches a spike between two looks. */
 static void set_memory(struct part_resources *resources, const struct task_facts *tasks,
                        const struct watch *watch, const struct cgroup_totals *cgroup)
@@ -86,6 +95,24 @@ static void set_binding(struct part_resources *resources, const struct binding *
     resources->bound_cpu_count = cpus->len;
     resources->narrowest_binding = binding->narrowest;
     resources->widest_binding = binding->widest;
+}
+
+static uint32_t count_sockets(cpu_set_t cpus)
+{
+    uint32_t sockets = 0;
+    for (unsigned cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (!CPU_ISSET(cpu, &cpus))
+            continue;
+        char list[4096];
+        unsigned same[CPU_SETSIZE];
+        g_autofree char *folder = g_strdup_printf("/sys/devices/system/cpu/cpu%u/topology", cpu);
+        if (!sysfs_line(list, sizeof list, folder, "core_siblings_list"))
+            return 0;
+        sockets++;
+        for (size_t i = number_list_parse(list, same, CPU_SETSIZE); i-- > 0;)
+            CPU_CLR(same[i], &cpus);
+    }
+    return sockets;
 }
 
 void step_app(char app[PROGRAM_NAME_SIZE], const struct request *request)
@@ -130,7 +157,10 @@ void collect_resources(const struct collection *collection, struct part_writer *
     };
     set_totals(&resources, request, watch, &request->cgroup);
     set_memory(&resources, &request->tasks, watch, &request->cgroup);
-    set_binding(&resources, watch->binding.widest ? &watch->binding : &request->tasks.binding);
+    const struct binding *binding =
+        watch->binding.widest ? &watch->binding : &request->tasks.binding;
+    set_binding(&resources, binding);
+    resources.sockets = count_sockets(binding->cpus);
     step_app(resources.app, request);
     step_app_from_watch(resources.app, watch);
     struct stat status;

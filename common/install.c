@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The length of the leading folders that two paths share. */
 static size_t shared_folders(const char *first, const char *second)
@@ -30,4 +31,11 @@ void install_locate(const char *own_file, const char *own_folder, const char *wa
         memcmp(folder + length - own_part, own_folder + shared, own_part) == 0)
         snprintf(path, PATH_MAX, "%.*s%s", (int)(length - own_part), folder, wanted + shared);
     free(folder);
+}
+
+void install_locate_helper(const char *wanted, char path[PATH_MAX])
+{
+    install_locate("/proc/self/exe", PKGLIBEXECDIR, wanted, path);
+    if (access(path, F_OK) != 0)
+        install_locate("/proc/self/exe", BINDIR, wanted, path);
 }

@@ -9,4 +9,7 @@
 void install_locate(const char *own_file, const char *own_folder, const char *wanted,
                     char path[PATH_MAX]);
 
+/* The same for one of the helpers, from the jobprof command or from another helper. */
+void install_locate_helper(const char *wanted, char path[PATH_MAX]);
+
 #endif

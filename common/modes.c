@@ -10,7 +10,9 @@ const struct mode_info mode_infos[] = {
     {"summary", MODE_SUMMARY,
      "MPI calls, time and bytes; CPU, memory, I/O, counters, energy, GPUs"},
     {"counts", MODE_COUNTS, "the summary, and who sends how much to whom"},
+    {"backtrace", MODE_BACKTRACE, "the summary, and which lines of the program call MPI"},
     {"hardware", MODE_HARDWARE, "the summary, and FLOPs and memory traffic"},
+    {"timeline", MODE_TIMELINE, "the summary, and how it changed over time on each node"},
     {0},
 };
 

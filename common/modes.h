@@ -13,7 +13,9 @@ enum mode {
     MODE_NONE = 0,
     MODE_SUMMARY = 1,
     MODE_COUNTS = 2,
-    MODE_HARDWARE = 4
+    MODE_HARDWARE = 4,
+    MODE_BACKTRACE = 8,
+    MODE_TIMELINE = 16
 };
 
 struct mode_info {

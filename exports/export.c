@@ -1,7 +1,13 @@
 #include "exports/export.h"
 
 const struct exporter *const exporters[] = {
-    &ranks_exporter, &functions_exporter, &pairs_exporter, &nodes_exporter, NULL,
+    &ranks_exporter,
+    &functions_exporter,
+    &pairs_exporter,
+    &nodes_exporter,
+    &sites_exporter,
+    &timeline_exporter,
+    NULL,
 };
 
 const struct exporter *exporter_find(const char *name, struct error *err)

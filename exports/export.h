@@ -25,6 +25,8 @@ extern const struct exporter functions_exporter;
 extern const struct exporter nodes_exporter;
 extern const struct exporter pairs_exporter;
 extern const struct exporter ranks_exporter;
+extern const struct exporter sites_exporter;
+extern const struct exporter timeline_exporter;
 
 /* Ends with NULL. */
 extern const struct exporter *const exporters[];

@@ -3,6 +3,8 @@
 #ifndef JOBPROF_FORMATS_METERS_H
 #define JOBPROF_FORMATS_METERS_H
 
+#include <math.h>
+
 #include "formats/section.h"
 
 #define METER_TEXT_SIZE 160
@@ -25,6 +27,13 @@ struct part_energy {
         double node_j;
     } before; /* the first four, as they stood at the step's start */
 };
+
+/* The node's own meter if it has one, and else the other two. */
+static inline double energy_total_j(const struct part_energy *energy)
+{
+    double parts_j = energy->package_j + (isnan(energy->dram_j) ? 0 : energy->dram_j);
+    return isnan(energy->node_j) ? parts_j : energy->node_j;
+}
 
 /* Stored in files: add at the end. */
 enum network_kind {

@@ -1,14 +1,15 @@
 /* A part: all that one node knows about one step, as a zstd stream of sections.
  *
- * PART_BEGIN and PART_STEP come first and PART_END last. The PART_FUNCTION and PART_PAIR sections
- * after a PART_RANK belong to that rank. The part that tells how a job's attempt ended has a
- * PART_JOB in place of the step. */
+ * PART_BEGIN and PART_STEP come first and PART_END last. The PART_FUNCTION, PART_PAIR and
+ * PART_CALL_SITE sections after a PART_RANK belong to that rank. The part that tells how a job's
+ * attempt ended has a PART_JOB in place of the step. */
 #ifndef JOBPROF_FORMATS_PART_H
 #define JOBPROF_FORMATS_PART_H
 
 #include "formats/events.h"
 #include "formats/meters.h"
 #include "formats/section.h"
+#include "formats/timeline.h"
 
 #define PART_MAGIC "jobprofP"
 #define PART_FORMAT 1
@@ -44,6 +45,9 @@ enum part_section {
     PART_PORT,
     PART_GPU,
     PART_SITE,
+    PART_PLACE,
+    PART_CALL_SITE,
+    PART_TIMELINE,
 };
 
 struct part_begin {
@@ -61,6 +65,7 @@ enum {
     STEP_END_UNSEEN = 16, /* collected at the job's end: it has no status */
     STEP_ALSO_BY_DEFAULT =
         32, /* it has asked, in a job that has the default, and is in both reports */
+    STEP_JOB_CHOSE_TIME = 64, /* the job's time limit is the user's own, and no default */
 };
 
 struct part_step {
@@ -150,6 +155,8 @@ struct part_resources {
     uint32_t threads_per_core;
     float ready_threads; /* running or waiting for a CPU, on average */
     uint32_t bound_cpu_count;
+    uint32_t sockets; /* that the tasks could run on; 0 if unknown */
+    uint32_t unused;
 };
 
 /* One event in all of the step's processes on this node. The times are those on a CPU. */
@@ -237,6 +244,7 @@ struct part_rank {
     uint64_t last_call_unix_ns; /* when that began */
     uint64_t running_unix_ns;   /* it was still using the CPU then; 0 if that is not known */
     char app[PROGRAM_NAME_SIZE];
+    uint64_t cpu_wait_ns; /* of working_ns, ready to run and without a CPU; 0 if unknown */
 };
 
 enum {
@@ -266,6 +274,53 @@ struct part_pair {
     uint64_t messages;
     uint64_t bytes;
 };
+
+/* Of one part. */
+#define MAX_PLACES 50000
+
+enum {
+    PLACE_FILE_CHANGED = 1, /* its module was no longer the file that had run */
+    PLACE_NOT_LOOKED_UP = 2
+};
+
+/* A call in the program. Places are numbered from 0, in order, and come before the ranks. Further
+ * ones of the same number are the calls that it was inlined into. What is not known is empty or 0.
+ */
+struct part_place {
+    struct section section;
+    uint32_t number;
+    uint32_t flags;
+    uint64_t offset;
+    uint32_t line;
+    uint32_t unused;
+    char module[128]; /* its file's name */
+    char caller[256];
+    char file[256];
+};
+
+/* A rank's calls of one function from one place, or with one stack, summed over threads. */
+struct part_call_site {
+    struct section section;
+    char function[FUNCTION_NAME_SIZE];
+    uint32_t group;
+    uint32_t flags; /* TIME_ESTIMATED, SITE_OF_ONE_STACK */
+    uint64_t calls;
+    uint64_t time_ns;
+    uint64_t bytes_out;
+    uint64_t bytes_in;
+    uint32_t unused;
+    uint32_t place_count;
+    uint32_t places[STACK_DEPTH]; /* the innermost first */
+};
+
+static inline void part_call_site_add(struct part_call_site *sum, const struct part_call_site *more)
+{
+    sum->flags |= more->flags & TIME_ESTIMATED;
+    sum->calls += more->calls;
+    sum->time_ns += more->time_ns;
+    sum->bytes_out += more->bytes_out;
+    sum->bytes_in += more->bytes_in;
+}
 
 static inline void part_function_add(struct part_function *sum, const struct part_function *more)
 {

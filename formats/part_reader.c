@@ -242,6 +242,39 @@ static const char *take_pair(struct reader *reader, const struct section *sectio
     return NULL;
 }
 
+static const char *take_place(struct reader *reader, const struct section *section)
+{
+    struct part_place place;
+    section_copy(&place, sizeof place, section);
+    TERMINATE(place.module);
+    TERMINATE(place.caller);
+    TERMINATE(place.file);
+    if (place.number < MAX_PLACES && reader->visitor->place)
+        reader->visitor->place(reader->context, &place);
+    return NULL;
+}
+
+static const char *take_call_site(struct reader *reader, const struct section *section)
+{
+    struct part_call_site site;
+    section_copy(&site, sizeof site, section);
+    TERMINATE(site.function);
+    if (reader->place != IN_RANK || site.place_count > STACK_DEPTH)
+        return DAMAGED;
+    if (reader->visitor->call_site)
+        reader->visitor->call_site(reader->context, &site);
+    return NULL;
+}
+
+static const char *take_timeline(struct reader *reader, const struct section *section)
+{
+    struct part_timeline timeline;
+    section_copy(&timeline, sizeof timeline, section);
+    if (timeline_is_sound(&timeline) && reader->visitor->timeline)
+        reader->visitor->timeline(reader->context, &timeline);
+    return NULL;
+}
+
 static const char *take_section(struct reader *reader, const struct section *section)
 {
     if (reader->place == OUTSIDE)
@@ -277,6 +310,12 @@ static const char *take_section(struct reader *reader, const struct section *sec
         return take_function(reader, section);
     case PART_PAIR:
         return take_pair(reader, section);
+    case PART_PLACE:
+        return take_place(reader, section);
+    case PART_CALL_SITE:
+        return take_call_site(reader, section);
+    case PART_TIMELINE:
+        return take_timeline(reader, section);
     case PART_END:
         reader->place = OUTSIDE;
         reader->ended = true;

@@ -6,8 +6,8 @@
 #include "common/error.h"
 #include "formats/part.h"
 
-/* Any of these may be NULL. A step comes before all else, and a rank before its functions and
- * pairs. Text is terminated, and ranks and enum values are in range. */
+/* Any of these may be NULL. A step comes before all else, and a rank before its functions,
+ * pairs and call sites. Text is terminated, and ranks and enum values are in range. */
 struct part_visitor {
     void (*step)(void *context, const struct part_step *step);
     void (*gap)(void *context, const struct part_gap *gap);
@@ -24,6 +24,9 @@ struct part_visitor {
     void (*port)(void *context, const struct part_port *port);
     void (*gpu)(void *context, const struct part_gpu *gpu);
     void (*site)(void *context, const struct part_site *site);
+    void (*place)(void *context, const struct part_place *place);
+    void (*call_site)(void *context, const struct part_call_site *site);
+    void (*timeline)(void *context, const struct part_timeline *timeline);
 };
 
 /* Remembers which steps' and nodes' parts have been read: while parts are being packed, one may be

@@ -5,6 +5,8 @@
 #ifndef JOBPROF_FORMATS_RECORD_H
 #define JOBPROF_FORMATS_RECORD_H
 
+#include <stdbool.h>
+
 #include "formats/clock.h"
 #include "formats/section.h"
 
@@ -37,7 +39,9 @@ enum record_section {
     RECORD_PROCESS = 1,
     RECORD_THREAD,
     RECORD_FUNCTION,
-    RECORD_PAIRS
+    RECORD_PAIRS,
+    RECORD_MODULE,
+    RECORD_SITE
 };
 
 #define LAUNCH_KEY_SIZE 160
@@ -67,6 +71,8 @@ struct record_process {
     char app[PROGRAM_NAME_SIZE];
     uint32_t concurrent;     /* several threads may be in MPI at once */
     uint32_t large_requests; /* that are open */
+    uint64_t cpu_wait_ns; /* for which the first thread was ready and had no CPU, from MPI_Init to
+                             MPI_Finalize */
 };
 
 /* Threads that never run at the same time may use the same number, one after another. */
@@ -89,11 +95,13 @@ static inline uint32_t function_of_call(uint64_t call)
 
 enum {
     FUNCTION_POLLS = 1,
-    FUNCTION_TIME_ESTIMATED = 2
+    FUNCTION_TIME_ESTIMATED = 2,
+    FUNCTION_SET_ASIDE = 4 /* the thread's latest call of the function was from another site */
 };
 
-/* One thread's calls of one function. A message is taken back by the thread that sees it cancelled,
- * so only the sums over threads, modulo 2^64, are meaningful. */
+/* One thread's calls of one function, in the backtrace mode from one site. A message is taken back
+ * by the thread that sees it cancelled, so only the sums over threads, modulo 2^64, are meaningful.
+ */
 struct record_function {
     struct section section;
     uint64_t calls; /* counted on entry */
@@ -111,6 +119,43 @@ struct record_function {
     uint32_t group;
     uint32_t flags;
     char name[FUNCTION_NAME_SIZE];
+    uint32_t site; /* 0 in other modes */
+};
+
+static inline bool is_in_call(const struct record_thread *thread,
+                              const struct record_function *slot)
+{
+    return function_of_call(thread->call) == slot->function && !(slot->flags & FUNCTION_SET_ASIDE);
+}
+
+/* A program or library. */
+struct module_file {
+    uint32_t build_id_size; /* 0 if it has none */
+    uint8_t build_id[32];
+    char path[972];
+};
+
+struct record_module {
+    struct section section;
+    uint64_t number; /* from 1, in order */
+    struct module_file file;
+};
+
+/* A frame is its module's number, or 0, above the address at which that file has the call. */
+#define FRAME_OFFSET_BITS 48
+
+static inline uint64_t frame_offset(uint64_t frame)
+{
+    return frame & ((UINT64_C(1) << FRAME_OFFSET_BITS) - 1);
+}
+
+/* Ends after its last frame. */
+struct record_site {
+    struct section section;
+    uint32_t number; /* from 1, in order */
+    uint32_t flags;
+    uint32_t frame_count;
+    uint64_t frames[STACK_DEPTH]; /* the innermost outside MPI first */
 };
 
 #define PAIRS_PER_SECTION 64

@@ -1,8 +1,7 @@
 #include "formats/record_reader.h"
 
-#include <errno.h>
-
 #include "common/files.h"
+#include "formats/record_walk.h"
 
 #define FIRST_SEGMENT ".0"
 
@@ -26,10 +25,9 @@ static void *append(GArray *array, const struct section *section)
     return element;
 }
 
-static void take_section(struct record *record, const struct section *section)
+static void take_section(void *context, const struct section *section)
 {
-    if (section->version != SECTION_VERSION)
-        return;
+    struct record *record = context;
     if (section->type == RECORD_PROCESS) {
         section_copy(&record->process, sizeof record->process, section);
         TERMINATE(record->process.launch_key);
@@ -43,46 +41,12 @@ static void take_section(struct record *record, const struct section *section)
         TERMINATE(function->name);
     } else if (section->type == RECORD_PAIRS) {
         append(record->pairs, section);
+    } else if (section->type == RECORD_MODULE) {
+        struct record_module *module = append(record->modules, section);
+        TERMINATE(module->file.path);
+    } else if (section->type == RECORD_SITE) {
+        append(record->sites, section);
     }
-}
-
-static bool take_segment(struct record *record, const char *bytes, size_t length)
-{
-    const struct record_segment *segment = (const void *)bytes;
-    if (length < sizeof *segment || segment->format != RECORD_FORMAT ||
-        memcmp(segment->magic, RECORD_MAGIC, sizeof segment->magic) != 0)
-        return false;
-    size_t offset = sizeof *segment;
-    while (offset + sizeof(struct section) <= length) {
-        const struct section *section = (const void *)(bytes + offset);
-        if (section->size == 0)
-            return true;
-        if (section->size % RECORD_ALIGNMENT || section->size > length - offset)
-            return false;
-        take_section(record, section);
-        offset += section->size;
-    }
-    /* Sections reach to the end only in a full segment, whose size is a power of two. */
-    return offset == length && (length & (length - 1)) == 0;
-}
-
-static int read_segments(struct record *record, const char *path, unsigned most, struct error *err)
-{
-    /* Reading, unlike mapping, is safe from truncation. */
-    static _Alignas(RECORD_ALIGNMENT) char bytes[RECORD_SEGMENT_MAX_BYTES];
-    for (unsigned number = 0; number < most; number++) {
-        g_autofree char *name = g_strdup_printf("%s.%u", path, number);
-        g_autoptr(FILE) file = file_open_regular(name, err);
-        if (!file)
-            return number > 0 && errno == ENOENT ? 0 : -1;
-        size_t length = fread(bytes, 1, RECORD_SEGMENT_MAX_BYTES, file);
-        /* The process may have been killed while it made a further segment. */
-        if (number > 0 && (length == 0 || bytes[0] == '\0'))
-            return 0;
-        if (!take_segment(record, bytes, length) || record->process.section.type != RECORD_PROCESS)
-            return fail(err, "%s is damaged, or in another format", name);
-    }
-    return 0;
 }
 
 static struct record *read_some(const char *path, unsigned segments, struct error *err)
@@ -91,10 +55,15 @@ static struct record *read_some(const char *path, unsigned segments, struct erro
     record->threads = g_array_new(FALSE, FALSE, sizeof(struct record_thread));
     record->functions = g_array_new(FALSE, FALSE, sizeof(struct record_function));
     record->pairs = g_array_new(FALSE, FALSE, sizeof(struct record_pairs));
+    record->modules = g_array_new(FALSE, FALSE, sizeof(struct record_module));
+    record->sites = g_array_new(FALSE, FALSE, sizeof(struct record_site));
     const char *name = strrchr(path, '/');
     sscanf(name ? name + 1 : path, RECORD_PREFIX "%9d", &record->pid);
-    if (read_segments(record, path, segments, err) == 0)
+    int result = record_walk(path, segments, take_section, record, err);
+    if (result == 0 && record->process.section.type == RECORD_PROCESS)
         return record;
+    if (result == 0)
+        fail(err, "%s is damaged, or in another format", path);
     record_free(record);
     return NULL;
 }
@@ -119,5 +88,7 @@ void record_free(struct record *record)
     g_array_unref(record->threads);
     g_array_unref(record->functions);
     g_array_unref(record->pairs);
+    g_array_unref(record->modules);
+    g_array_unref(record->sites);
     g_free(record);
 }

@@ -15,6 +15,8 @@ struct record {
     GArray *threads;   /* struct record_thread */
     GArray *functions; /* struct record_function */
     GArray *pairs;     /* struct record_pairs */
+    GArray *modules;   /* struct record_module */
+    GArray *sites;     /* struct record_site */
 };
 
 /* The paths of the records in a spool folder, without a segment's number. */

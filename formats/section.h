@@ -64,6 +64,12 @@ enum library_kind {
     LIBRARY_KIND_COUNT
 };
 
+/* The innermost frames that are kept. */
+#define STACK_DEPTH 32
+
+/* A call site's stack is that of all its calls, and not only of the first. */
+#define SITE_OF_ONE_STACK 2U
+
 /* Whom a blocking call is waiting for. */
 enum {
     AWAITS_SOURCE = 1,
@@ -104,6 +110,9 @@ enum gap {
     GAP_EXCLUDED,
     GAP_END_UNSEEN,
     GAP_NO_METERS,
+    GAP_NO_UNWINDER,
+    GAP_NO_RESOLVER,
+    GAP_SLOW_SYMBOLS,
     GAP_COUNT
 };
 

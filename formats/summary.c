@@ -46,6 +46,19 @@ json_t *summary_time(uint64_t unix_s)
     return json_string(text);
 }
 
+char *summary_place_name(const json_t *place)
+{
+    const char *caller = text_at(place, "caller");
+    if (!*text_at(place, "module"))
+        return g_strdup("an unknown place");
+    g_autofree char *file = g_path_get_basename(text_at(place, "file"));
+    g_autofree char *where =
+        integer_at(place, "line")
+            ? g_strdup_printf("%s:%lld", file, integer_at(place, "line"))
+            : g_strconcat(text_at(place, "module"), "+", text_at(place, "offset"), NULL);
+    return *caller ? g_strdup_printf("%s (%s)", caller, where) : g_steal_pointer(&where);
+}
+
 const char *text_at(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));

@@ -26,6 +26,10 @@ json_t *summary_text_or_null(const char *text); /* null if it is empty */
 /* Like "2026-01-05T10:00:00Z". */
 json_t *summary_time(uint64_t unix_s);
 
+/* A call site or a frame of its stack, like "exchange (halo.c:88)" or "solver+0x12f4", for g_free.
+ */
+char *summary_place_name(const json_t *place);
+
 /* Members of an object; one that is absent or of another type gives "" or 0. */
 const char *text_at(const json_t *object, const char *key);
 double number_at(const json_t *object, const char *key);

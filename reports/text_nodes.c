@@ -96,6 +96,10 @@ void add_node_table(GString *page, const json_t *run)
     if (is_set(resources, "memory_estimated"))
         g_string_append(notes,
                         "Memory is estimated, since not all that processes share was measured. ");
+    if (has(run, "cpus") && has(run, "sockets"))
+        g_string_append_printf(notes, "The run had %s on %s. ",
+                               noun_label(integer_at(run, "cpus"), "CPU").text,
+                               noun_label(integer_at(run, "sockets"), "socket").text);
     add_binding(notes, json_array_get(nodes, 0));
     if (notes->len)
         page_paragraph(page, 0, "%s", g_strchomp(notes->str));

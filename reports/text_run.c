@@ -8,12 +8,16 @@
 #include "reports/page.h"
 #include "reports/text_meters.h"
 #include "reports/text_nodes.h"
+#include "reports/text_sites.h"
 #include "reports/text_tables.h"
+#include "reports/text_timeline.h"
 
 #define BAR_COLUMNS 20
 
 /* Below this share of the time, MPI is not worth naming a function for. */
 #define NOTABLE_MPI_SHARE 0.005
+
+#define NOTABLE_CPU_WAIT 0.1
 
 struct label run_outcome(const json_t *run)
 {
@@ -91,9 +95,25 @@ static void add_mpi_verdict(GString *page, json_t *mpi, const json_t *efficiency
     add_share(page, beside_bars, "  communication", efficiency, "communication");
     add_share(page, beside_bars, "CPUs busy, with spin", efficiency, "cpu");
     g_string_append_c(page, '\n');
-    page_paragraph(page, 0, "MPI's share is of the %s between MPI_Init and %s.",
-                   duration_label(number_at(mpi, "span_s")).text,
-                   finished ? "MPI_Finalize" : "the end");
+    double span_s = number_at(mpi, "span_s");
+    double compute_s = span_s * CLAMP(number_at(efficiency, "parallel"), 0, 1);
+    page_paragraph(page, 0,
+                   "MPI's share is of the %s between MPI_Init and %s. On average a rank spent %s "
+                   "of that in the program and %s in MPI.",
+                   duration_label(span_s).text, finished ? "MPI_Finalize" : "the end",
+                   duration_label(compute_s).text, duration_label(span_s - compute_s).text);
+}
+
+static void add_cpu_wait(GString *page, const json_t *run)
+{
+    const json_t *mpi = json_object_get(run, "mpi");
+    double share =
+        number_at(mpi, "cpu_wait_s") / (number_at(mpi, "span_s") * number_at(run, "ranks"));
+    if (share >= NOTABLE_CPU_WAIT)
+        page_paragraph(page, 0,
+                       "The ranks were kept waiting for a CPU for %.0f%% of the time, by each "
+                       "other or by other work. That inflates MPI's share.",
+                       100 * share);
 }
 
 static void add_verdict(GString *page, const json_t *run)
@@ -102,6 +122,7 @@ static void add_verdict(GString *page, const json_t *run)
     const json_t *efficiency = json_object_get(run, "efficiency");
     if (json_is_number(json_object_get(efficiency, "parallel"))) {
         add_mpi_verdict(page, mpi, efficiency, json_is_true(json_object_get(run, "complete")));
+        add_cpu_wait(page, run);
         return;
     }
     if (json_is_object(mpi))
@@ -202,8 +223,10 @@ void add_run_body(GString *page, json_t *run)
     json_t *mpi = json_object_get(run, "mpi");
     if (json_is_object(mpi)) {
         add_function_tables(page, mpi);
+        add_site_table(page, run);
         add_pair_table(page, json_object_get(mpi, "pairs"));
     }
+    add_timeline_table(page, json_object_get(run, "timeline"));
     add_node_table(page, run);
     add_run_meters(page, run);
     add_missing(page, json_object_get(run, "missing"));

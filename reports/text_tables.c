@@ -23,6 +23,7 @@ static const struct table {
 };
 
 #define ROW_FORMAT "%12s%10s%6s%10s%10s\n"
+#define LONG_ROW_FORMAT "%12s%10s%26s\n"
 
 static bool is_in_group(const json_t *function, const char *group)
 {
@@ -71,6 +72,52 @@ static void add_table(GString *page, const struct table *table, json_t *mpi, int
     }
 }
 
+static json_int_t total_of(json_t *mpi, const char *key)
+{
+    double sum = 0;
+    const char *name = NULL;
+    json_t *function = NULL;
+    json_object_foreach (json_object_get(mpi, "functions"), name, function)
+        sum += number_at(function, key);
+    return (json_int_t)MIN(sum, 9e18);
+}
+
+static void add_totals(GString *page, json_t *mpi)
+{
+    for (const struct table *table = tables; table < tables + G_N_ELEMENTS(tables); table++) {
+        json_int_t out = total_of(mpi, table->out_key);
+        json_int_t in = total_of(mpi, table->in_key);
+        if (out || in)
+            page_paragraph(page, 0,
+                           table->on_files ? "In all, MPI-IO wrote %s and read %s."
+                                           : "In all, MPI sent %s and received %s.",
+                           out ? bytes_label(out).text : "nothing",
+                           in ? bytes_label(in).text : "nothing");
+    }
+}
+
+/* The CPU could save power in the time beyond. */
+static void add_long_calls(GString *page, json_t *mpi, int name_columns)
+{
+    bool begun = false;
+    const char *name = NULL;
+    json_t *function = NULL;
+    json_object_foreach (json_object_get(mpi, "functions"), name, function) {
+        if (!integer_at(function, "long_calls") || is_in_group(function, "setup"))
+            continue;
+        if (!begun)
+            g_string_append_printf(page, "\n%-*s" LONG_ROW_FORMAT, name_columns, "Over 0.5 ms",
+                                   "Calls", "Of all", "Time past 0.5 ms");
+        begun = true;
+        g_autoptr(json_t) share =
+            json_real(number_at(function, "long_calls") / MAX(number_at(function, "calls"), 1));
+        page_cell(page, name, name_columns);
+        g_string_append_printf(
+            page, LONG_ROW_FORMAT, count_label(integer_at(function, "long_calls")).text,
+            share_label(share).text, seconds_label(number_at(function, "long_time_s")).text);
+    }
+}
+
 void add_function_tables(GString *page, json_t *mpi)
 {
     size_t name_columns = strlen("MPI-IO function");
@@ -85,6 +132,8 @@ void add_function_tables(GString *page, json_t *mpi)
         add_table(page, &tables[i], mpi, (int)name_columns);
     page_paragraph(page, 0, "Summed over ranks, with %s.%s", text_at(mpi, "library"),
                    estimates ? " A time with ~ is estimated from a sample of the calls." : "");
+    add_totals(page, mpi);
+    add_long_calls(page, mpi, (int)name_columns);
 }
 
 void add_pair_table(GString *page, const json_t *pairs)

@@ -191,6 +191,7 @@ void run_locally(struct local_run *run, notify_function *notify)
     usage_end(&usage, &request);
     if (watcher) {
         meters_end(&meters, &order, spool);
+        watcher_update_timeline(watcher);
         meters_close(&meters);
         watcher_destroy(watcher);
     }

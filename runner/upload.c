@@ -16,6 +16,9 @@ char *upload_make(const struct folder *folder, uint32_t attempt, uint32_t *revis
         g_free(job->problems->pdata[i]);
         job->problems->pdata[i] = g_strdup("a file of the report folder cannot be read");
     }
+    g_autoptr(GList) places = g_hash_table_get_keys(job->places.places);
+    for (const GList *item = places; item; item = item->next)
+        ((struct part_place *)item->data)->file[0] = '\0';
     *revision = job->node_parts;
     g_autoptr(json_t) summary = job_summary(job);
     job_free(job);

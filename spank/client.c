@@ -1,7 +1,9 @@
 #include "spank/client.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <slurm/slurm.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -26,6 +28,16 @@ static struct request request;
 static pid_t launcher;
 static bool is_in_job;
 
+/* The controller fills in a default from the partition, the QOS or the association, and does not
+ * say so. This is how Slurm's own cli_filter plugins ask, the same from 21.08 to 26.05. */
+static bool chose_time_limit(void)
+{
+    void *typed = dlsym(RTLD_DEFAULT, "opt");
+    bool (*is_set)(void *, const char *) = dlsym(RTLD_DEFAULT, "slurm_option_isset");
+    return SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(26, 11, 0) && typed && is_set &&
+           is_set(typed, "time");
+}
+
 static void hand_down_job(void)
 {
     const char *name = getenv("SLURM_JOB_NAME");
@@ -41,6 +53,7 @@ static void hand_down_job(void)
     unsetenv(JOB_NAME_VARIABLE);
     unsetenv(WORK_DIR_VARIABLE);
     unsetenv(JOB_START_VARIABLE);
+    unsetenv(CHOSE_TIME_VARIABLE);
     char directory[PATH_MAX];
     if (strcmp(program_invocation_short_name, "salloc") != 0 ||
         !getcwd(directory, sizeof directory))
@@ -67,6 +80,8 @@ void client_submit(const struct config *config)
         unsetenv(UNASKED_VARIABLE);
     else if (!is_in_job)
         setenv(UNASKED_VARIABLE, "1", 1);
+    if (!is_in_job && chose_time_limit())
+        setenv(CHOSE_TIME_VARIABLE, "1", 1);
     unsigned modes = MODE_SUMMARY;
     if (options.events && modes_parse(options.modes, &modes, &err) == 0 && modes == MODE_NONE &&
         !is_in_job)

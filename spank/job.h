@@ -13,6 +13,9 @@
 /* Set if the job as a whole has not asked for a profile, nor opted out. */
 #define UNASKED_VARIABLE "SLURM_JOBPROF_UNASKED"
 
+/* Set if the user gave the job its time limit. */
+#define CHOSE_TIME_VARIABLE "SLURM_JOBPROF_CHOSE_TIME"
+
 /* The request's work_dir is left empty if the job's directory is this step's. */
 void job_describe(struct request *request, char *const *environment);
 

@@ -92,6 +92,8 @@ static int read_options(spank_t spank, const struct config *config, struct error
     }
     if (facts->modes != MODE_NONE && options.folder && pattern_check(options.folder, err) < 0)
         return fail(err, "--profile-mpi-dir: %s", err->text);
+    if (variable_in(job_environment(spank), CHOSE_TIME_VARIABLE))
+        facts->flags |= STEP_JOB_CHOSE_TIME;
     SET_TEXT(step.request.folder_pattern, options.folder);
     SET_TEXT(step.request.report_dir, config->report_dir);
     SET_TEXT(step.request.site.disabled_findings, config->disabled_findings);

@@ -1,16 +1,16 @@
 #include "aggregator/findings/rule.h"
 
-static bool is_barrier(const struct part_function *function)
+static bool is_barrier(const char *name, enum function_group group)
 {
-    return g_str_equal(function->name, "MPI_Barrier");
+    (void)group;
+    return g_str_equal(name, "MPI_Barrier");
 }
 
 bool find_barriers(const struct evidence *evidence, struct finding *finding)
 {
-    double loss = loss_in(evidence, is_barrier);
-    if (loss < NOTABLE_SHARE)
+    double loss = notable_loss_in(evidence, is_barrier, finding);
+    if (loss == 0)
         return false;
-    finding->cpu_hours = loss * span_cpu_hours(evidence);
     finding->text =
         g_strdup_printf("%.0f%% of the time goes to MPI_Barrier, and not for any one slow rank: "
                         "there are very many barriers, or the ranks take turns at being late.",

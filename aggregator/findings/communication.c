@@ -9,6 +9,7 @@ bool find_communication(const struct evidence *evidence, struct finding *finding
     if (loss < BOUND_SHARE || ranks < 2)
         return false;
     finding->cpu_hours = loss * span_cpu_hours(evidence);
+    finding->site = costliest_site(evidence, is_working_call);
     finding->text =
         g_strdup_printf("Even the busiest rank spends %.0f%% of its time in MPI: the ranks have "
                         "little work for what they must exchange.",

@@ -1,6 +1,7 @@
 #include "aggregator/findings/findings.h"
 
-#include "aggregator/findings/rule.h"
+#include "aggregator/call_sites.h"
+#include "aggregator/findings/laggards.h"
 #include "aggregator/run_summary.h"
 #include "common/names.h"
 
@@ -44,6 +45,7 @@ static const struct row {
     {"idle-nodes", find_idle_nodes, JOB | LONG, 0},
     {"memory-limit", find_memory_limit, 0, MEMORY},
     {"memory-excess", find_memory_excess, JOB | LONG, MEMORY},
+    {"time-excess", find_time_excess, JOB | LONG, 0},
 };
 
 static unsigned what_there_is(const struct evidence *evidence)
@@ -63,6 +65,17 @@ static json_t *help_link(const struct part_site *site, const char *id)
     return summary_text_or_null(link);
 }
 
+static json_t *evidence_text(const struct finding *finding)
+{
+    const struct call_site *site = finding->site;
+    if (!site || !site->place)
+        return summary_text(finding->text);
+    g_autofree char *place = place_name(site->place);
+    g_autofree char *text = g_strdup_printf("%s The costliest call is the %s in %s.", finding->text,
+                                            site->sum.function, place);
+    return summary_text(text);
+}
+
 /* The hours are at most what is left. */
 static json_t *finding_summary(const char *id, struct finding *finding,
                                const struct part_site *site, double *hours_left)
@@ -71,8 +84,8 @@ static json_t *finding_summary(const char *id, struct finding *finding,
     *hours_left -= hours;
     json_t *summary =
         json_pack("{s:s, s:s?, s:o, s:o, s:o, s:o}", "id", id, "rank_set", finding->rank_set,
-                  "cpu_hours_at_stake", measured(hours), "text", summary_text(finding->text),
-                  "advice", summary_text(finding->advice), "help", help_link(site, id));
+                  "cpu_hours_at_stake", measured(hours), "text", evidence_text(finding), "advice",
+                  summary_text(finding->advice), "help", help_link(site, id));
     g_free(finding->rank_set);
     g_free(finding->text);
     g_free(finding->advice);
@@ -97,8 +110,11 @@ void set_findings(json_t *summary, const struct job *job, const struct run *run,
                                 summary,
                                 job_summary,
                                 number_at(summary, "elapsed_s"),
-                                number_at(summary, "allocated_cpu_hours")};
+                                number_at(summary, "allocated_cpu_hours"),
+                                NULL};
     unsigned has = what_there_is(&evidence);
+    struct laggards laggards = has & SPAN ? laggards_find(&evidence) : (struct laggards){0};
+    evidence.laggards = &laggards;
     unsigned explained = 0;
     json_t *findings = json_array();
     for (const struct row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
@@ -109,5 +125,6 @@ void set_findings(json_t *summary, const struct job *job, const struct run *run,
         explained |= row->kinds;
         insert_by_cost(findings, finding_summary(row->id, &finding, &job->site, hours_left));
     }
+    g_free(laggards.rank_set);
     json_object_set_new(summary, "findings", findings);
 }

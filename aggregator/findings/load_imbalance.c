@@ -19,7 +19,7 @@ static const char *where_ranks_wait(const struct evidence *evidence)
 
 bool find_load_imbalance(const struct evidence *evidence, struct finding *finding)
 {
-    struct laggards laggards = laggards_find(evidence);
+    struct laggards laggards = *evidence->laggards;
     if (!laggards.rank_set)
         return false;
     bool several = strpbrk(laggards.rank_set, ",-");
@@ -30,7 +30,9 @@ bool find_load_imbalance(const struct evidence *evidence, struct finding *findin
             ? g_strdup("far longer than")
             : g_strdup_printf("%s%.1fx as long as", several ? "up to " : "", laggards.factor);
     finding->cpu_hours = laggards.cpu_hours;
-    finding->rank_set = laggards.rank_set;
+    finding->rank_set = g_strdup(laggards.rank_set);
+    if (!g_str_equal(where_ranks_wait(evidence), "MPI_Finalize"))
+        finding->site = costliest_site(evidence, is_working_call);
     finding->text = g_strdup_printf(
         "Rank%s %s%s work%s %s the usual rank, and the others wait in %s.", several ? "s" : "",
         laggards.rank_set, place, several ? "" : "s", how_long, where_ranks_wait(evidence));

@@ -5,7 +5,6 @@
 #define USED_SHARE 0.25
 #define UNUSED_MIB 2048
 #define LEAST_MIB 100
-#define MIB (1024.0 * 1024)
 
 /* A job that did not end well may not have come to its peak. */
 bool find_memory_excess(const struct evidence *evidence, struct finding *finding)

@@ -3,7 +3,6 @@
 #include "aggregator/findings/rule.h"
 
 #define NEAR_SHARE 0.9
-#define MIB (1024.0 * 1024)
 
 bool find_memory_limit(const struct evidence *evidence, struct finding *finding)
 {

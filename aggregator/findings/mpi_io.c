@@ -1,16 +1,16 @@
 #include "aggregator/findings/rule.h"
 
-static bool is_on_file(const struct part_function *function)
+static bool is_on_file(const char *name, enum function_group group)
 {
-    return function->group == GROUP_FILE;
+    (void)name;
+    return group == GROUP_FILE;
 }
 
 bool find_mpi_io(const struct evidence *evidence, struct finding *finding)
 {
-    double loss = loss_in(evidence, is_on_file);
-    if (loss < NOTABLE_SHARE)
+    double loss = notable_loss_in(evidence, is_on_file, finding);
+    if (loss == 0)
         return false;
-    finding->cpu_hours = loss * span_cpu_hours(evidence);
     finding->text =
         g_strdup_printf("%.0f%% of the time goes to files, through MPI-IO.", 100 * loss);
     finding->advice =

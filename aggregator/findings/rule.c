@@ -8,17 +8,44 @@ double span_cpu_hours(const struct evidence *evidence)
 
 double communication_loss(const struct evidence *evidence)
 {
-    return 1 - number_at(json_object_get(evidence->figures, "efficiency"), "communication");
+    const struct run *run = evidence->run;
+    double with_cpu_ns = (double)run->span_ns - run->cpu_wait_ns_sum / run->ranks->len;
+    return 1 - (double)run->useful_ns_max / MAX(with_cpu_ns, (double)run->useful_ns_max + 1);
 }
 
-double loss_in(const struct evidence *evidence, bool (*is_chosen)(const struct part_function *))
+bool is_working_call(const char *name, enum function_group group)
+{
+    (void)name;
+    return group != GROUP_SETUP;
+}
+
+const struct call_site *costliest_site(const struct evidence *evidence, function_choice *is_chosen)
+{
+    g_autoptr(GPtrArray) sites = sites_by_time(evidence->run->sites);
+    for (guint i = 0; i < sites->len; i++) {
+        const struct call_site *site = sites->pdata[i];
+        if (is_chosen(site->sum.function, site->sum.group))
+            return site;
+    }
+    return NULL;
+}
+
+double notable_loss_in(const struct evidence *evidence, function_choice *is_chosen,
+                       struct finding *finding)
 {
     const struct run *run = evidence->run;
     double ns = 0;
     g_autoptr(GList) functions = g_hash_table_get_values(run->functions);
-    for (const GList *item = functions; item; item = item->next)
-        ns += is_chosen(item->data) ? (double)((struct part_function *)item->data)->time_ns : 0;
-    return MIN(ns / ((double)run->span_ns * run->ranks->len), communication_loss(evidence));
+    for (const GList *item = functions; item; item = item->next) {
+        const struct part_function *function = item->data;
+        ns += is_chosen(function->name, function->group) ? (double)function->time_ns : 0;
+    }
+    double loss = MIN(ns / ((double)run->span_ns * run->ranks->len), communication_loss(evidence));
+    if (loss < NOTABLE_SHARE)
+        return 0;
+    finding->cpu_hours = loss * span_cpu_hours(evidence);
+    finding->site = costliest_site(evidence, is_chosen);
+    return loss;
 }
 
 char *ranks_phrase(const char *rank_set)

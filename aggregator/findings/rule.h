@@ -12,17 +12,19 @@ struct evidence {
     const json_t *job_figures; /* the job's; only for the rules that need it */
     double elapsed_s;
     double cpu_hours; /* allocated to the run */
+    const struct laggards *laggards;
 };
 
 /* The texts are for g_free. */
 struct finding {
     double cpu_hours;
-    char *rank_set; /* may be NULL */
-    char *text;     /* the evidence */
-    char *advice;   /* one thing to try */
+    char *rank_set;               /* may be NULL */
+    char *text;                   /* the evidence */
+    char *advice;                 /* one thing to try */
+    const struct call_site *site; /* where the most time is lost; may be NULL */
 };
 
-/* Returns false, and leaves the finding as it is, if the rule does not apply. */
+/* Returns false, and sets no text, if the rule does not apply. */
 typedef bool rule(const struct evidence *evidence, struct finding *finding);
 
 rule find_barriers;
@@ -42,6 +44,7 @@ rule find_polling;
 rule find_slow_node;
 rule find_slow_start;
 rule find_small_messages;
+rule find_time_excess;
 rule find_too_many_threads;
 
 /* A shorter run says too little of how its time goes. */
@@ -50,15 +53,28 @@ rule find_too_many_threads;
 /* A loss of less than this share of a run is not worth a reader's time. */
 #define NOTABLE_SHARE 0.2
 
+#define MIB (1024.0 * 1024)
+
 /* The CPU-hours of the span that the efficiencies cover. */
 double span_cpu_hours(const struct evidence *evidence);
 
-/* The share of that span which even the busiest rank spends in MPI. */
+/* The share of that span which even the busiest rank spends in MPI. The time for which ranks had no
+ * CPU is left out: others wait for them then, however little they exchange. */
 double communication_loss(const struct evidence *evidence);
 
+typedef bool function_choice(const char *name, enum function_group group);
+
 /* The share of it that the ranks spend in the functions that are chosen, but at most that loss:
- * what is beyond it is waiting for slower ranks. */
-double loss_in(const struct evidence *evidence, bool (*is_chosen)(const struct part_function *));
+ * what is beyond it is waiting for slower ranks. Sets the finding's hours and site from that.
+ * Returns 0 if it is not notable. */
+double notable_loss_in(const struct evidence *evidence, function_choice *is_chosen,
+                       struct finding *finding);
+
+/* The costliest call site of those functions, or NULL outside the backtrace mode. */
+const struct call_site *costliest_site(const struct evidence *evidence, function_choice *is_chosen);
+
+/* Chooses all but starting and ending MPI. */
+function_choice is_working_call;
 
 /* "rank 3" or "ranks 0-2", for g_free. */
 char *ranks_phrase(const char *rank_set);

@@ -2,13 +2,11 @@
 
 bool find_slow_node(const struct evidence *evidence, struct finding *finding)
 {
-    struct laggards laggards = laggards_find(evidence);
-    if (!laggards.fill_node) {
-        g_free(laggards.rank_set);
+    struct laggards laggards = *evidence->laggards;
+    if (!laggards.fill_node)
         return false;
-    }
     finding->cpu_hours = laggards.cpu_hours;
-    finding->rank_set = laggards.rank_set;
+    finding->rank_set = g_strdup(laggards.rank_set);
     finding->text =
         g_strdup_printf("All of node %s's ranks (%s) take up to %.1fx as long over their work as "
                         "the usual rank, and the others wait for them.",

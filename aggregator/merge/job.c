@@ -31,6 +31,8 @@ struct function_calls {
 static void free_step(void *data)
 {
     struct step *step = data;
+    for (guint i = 0; i < step->nodes->len; i++)
+        g_free(g_array_index(step->nodes, struct node_use, i).timeline);
     g_array_unref(step->node_indices);
     g_array_unref(step->nodes);
     g_array_unref(step->libraries);
@@ -79,6 +81,7 @@ static void visit_step(void *context, const struct part_step *facts)
     step->cpus += facts->cpus;
     g_array_append_val(step->node_indices, facts->node_index);
     merge->job->node_parts++;
+    place_book_begin_part(&merge->job->places);
     merge->node = *facts;
     merge->step = step;
 }
@@ -165,6 +168,13 @@ static void visit_gpu(void *context, const struct part_gpu *gpu)
     g_array_append_val(merge->step->gpus, entry);
 }
 
+static void visit_timeline(void *context, const struct part_timeline *timeline)
+{
+    struct node_use *use = current_use(context);
+    use->timeline = memcpy(g_realloc(use->timeline, timeline_size(timeline)), timeline,
+                           timeline_size(timeline));
+}
+
 static void visit_site(void *context, const struct part_site *site)
 {
     ((struct merge *)context)->job->site = *site;
@@ -229,6 +239,17 @@ static void visit_pair(void *context, const struct part_pair *pair)
     run_add_pair(((struct merge *)context)->run, pair);
 }
 
+static void visit_place(void *context, const struct part_place *place)
+{
+    place_book_add(&((struct merge *)context)->job->places, place);
+}
+
+static void visit_call_site(void *context, const struct part_call_site *site)
+{
+    struct merge *merge = context;
+    sites_add(merge->run->sites, &merge->job->places, site, merge->run->ranks->len);
+}
+
 static void visit_arguments(void *context, const struct part_arguments *arguments)
 {
     struct step *step = ((struct merge *)context)->step;
@@ -251,9 +272,10 @@ static void visit_job(void *context, const struct part_job *ending)
 static bool merge_parts(struct job *job, uint32_t attempt)
 {
     static const struct part_visitor visitor = {
-        visit_step,      visit_gap,    visit_rank,      visit_function,   visit_pair,
-        visit_arguments, visit_job,    visit_resources, visit_allocation, visit_library,
-        visit_counter,   visit_energy, visit_port,      visit_gpu,        visit_site};
+        visit_step,      visit_gap,       visit_rank,      visit_function,   visit_pair,
+        visit_arguments, visit_job,       visit_resources, visit_allocation, visit_library,
+        visit_counter,   visit_energy,    visit_port,      visit_gpu,        visit_site,
+        visit_place,     visit_call_site, visit_timeline};
     job->node_parts = 0;
     job->launches = 0;
     job->ending = (struct part_job){0};
@@ -314,6 +336,7 @@ struct job *job_merge(const GPtrArray *part_paths, uint32_t attempt, struct erro
     job->allocated = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     job->energies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     job->texts = g_string_chunk_new(BUFSIZ);
+    place_book_open(&job->places);
     for (guint i = 0; i < part_paths->len; i++)
         g_ptr_array_add(job->parts, g_strdup(part_paths->pdata[i]));
     /* Some of a damaged part has been counted by the time its damage shows. */
@@ -353,6 +376,7 @@ void job_free(struct job *job)
     g_ptr_array_unref(job->problems);
     g_hash_table_unref(job->allocated);
     g_hash_table_unref(job->energies);
+    place_book_close(&job->places);
     g_string_chunk_free(job->texts);
     g_free(job);
 }

@@ -7,6 +7,7 @@
 
 #include "aggregator/merge/counters.h"
 #include "aggregator/merge/nodes.h"
+#include "aggregator/merge/sites.h"
 #include "common/compare.h"
 #include "common/error.h"
 #include "formats/part.h"
@@ -95,6 +96,23 @@ struct rank_work {
     uint32_t mix; /* a hash of the functions that make up a notable share of its calls */
 };
 
+/* How many ranks go into each of at most this many bins. */
+static inline int bin_width(int ranks, int bins)
+{
+    return (ranks + bins - 1) / bins;
+}
+
+#define MATRIX_BINS 64
+
+struct matrix {
+    int ranks_per_bin;
+    int bins;
+    struct matrix_cell {
+        uint64_t messages;
+        uint64_t bytes;
+    } * cells; /* row by row; NULL until the first pair */
+};
+
 struct run {
     char *key; /* NULL without MPI */
     char *id;
@@ -112,6 +130,7 @@ struct run {
     GArray *works;          /* struct rank_work */
     GArray *blocked;        /* struct blocked_rank */
     GHashTable *functions;  /* struct part_function, by name */
+    GHashTable *sites;      /* struct call_site */
     uint64_t start_unix_ns;
     uint64_t end_unix_ns;
     uint64_t longest_rank_ns;
@@ -119,6 +138,7 @@ struct run {
     uint64_t span_ns; /* the longest working time */
     double working_ns_sum;
     double useful_ns_sum;
+    double cpu_wait_ns_sum;
     uint64_t useful_ns_max;
     int busiest_rank;
 
@@ -126,6 +146,7 @@ struct run {
     uint64_t pair_messages;
     uint64_t pair_bytes;
     GArray *heaviest_pairs; /* struct part_pair, the heaviest first */
+    struct matrix matrix;
 };
 
 /* The step whose figures are the run's, if the run is all that it did. */
@@ -144,6 +165,7 @@ struct job {
     GHashTable *allocated; /* the CPUs on each of the job's nodes, or 0, by name */
     GHashTable *energies;  /* struct node_energy: one for each attempt and node */
     struct part_site site;
+    struct place_book places;
     GStringChunk *texts;
     uint64_t launches;      /* of steps, as the scripts have counted them */
     unsigned node_parts;    /* how many parts those files held */

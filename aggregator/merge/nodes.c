@@ -35,6 +35,7 @@ void node_use_take(struct node_use *use, const struct part_resources *resources,
     use->bytes_written = resources->bytes_written;
     use->source = resources->source;
     use->flags = resources->flags;
+    use->sockets = resources->sockets;
     use->processes = resources->processes;
     use->threads = resources->threads;
     use->ready_threads = resources->ready_threads;
@@ -68,6 +69,7 @@ static void add_step_on_node(struct node_use *sum, const struct node_use *more,
 {
     add_use(sum, more);
     sum->cpus = MAX(sum->cpus, more->cpus);
+    sum->sockets = MAX(sum->sockets, more->sockets);
     sum->processes = MAX(sum->processes, more->processes);
     sum->threads = MAX(sum->threads, more->threads);
     if (more->cpu_ns == NOT_MEASURED || more->cpu_ns <= *most_cpu_ns)

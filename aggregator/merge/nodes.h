@@ -21,7 +21,9 @@ struct node_use {
     uint64_t job_memory_limit_bytes;
     uint64_t bytes_read;
     uint64_t bytes_written;
+    struct part_timeline *timeline; /* the step's own, cut after its last interval; may be NULL */
     uint32_t cpus;
+    uint32_t sockets;
     uint32_t source;
     uint32_t flags;
     uint32_t processes;

@@ -18,6 +18,7 @@ struct run *run_create(const char *key)
     run->works = g_array_new(FALSE, FALSE, sizeof(struct rank_work));
     run->blocked = g_array_new(FALSE, FALSE, sizeof(struct blocked_rank));
     run->functions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    run->sites = sites_create();
     run->heaviest_pairs = g_array_new(FALSE, FALSE, sizeof(struct part_pair));
     run->start_unix_ns = UINT64_MAX;
     run->program_rank = G_MAXINT;
@@ -36,7 +37,9 @@ void run_free(void *data)
     g_array_unref(run->works);
     g_array_unref(run->blocked);
     g_hash_table_unref(run->functions);
+    g_hash_table_unref(run->sites);
     g_array_unref(run->heaviest_pairs);
+    g_free(run->matrix.cells);
     g_free(run);
 }
 
@@ -84,6 +87,7 @@ static void add_times(struct run *run, const struct part_rank *rank)
     uint64_t useful_ns = rank->working_ns - rank->working_mpi_ns;
     run->span_ns = MAX(run->span_ns, rank->working_ns);
     run->working_ns_sum += (double)rank->working_ns;
+    run->cpu_wait_ns_sum += (double)MIN(rank->cpu_wait_ns, rank->working_ns);
     run->useful_ns_sum += (double)useful_ns;
     if (useful_ns > run->useful_ns_max) {
         run->useful_ns_max = useful_ns;
@@ -130,8 +134,23 @@ static bool is_heavier(const struct part_pair *one, const struct part_pair *othe
     return one->destination < other->destination;
 }
 
+static void add_to_matrix(struct matrix *matrix, int world_size, const struct part_pair *pair)
+{
+    if (!matrix->cells) {
+        matrix->ranks_per_bin = bin_width(world_size, MATRIX_BINS);
+        matrix->bins = bin_width(world_size, matrix->ranks_per_bin);
+        matrix->cells = g_new0(struct matrix_cell, (gsize)(matrix->bins * matrix->bins));
+    }
+    /* Only in a damaged part do a run's ranks differ about its size. */
+    int row = MIN(pair->source / matrix->ranks_per_bin, matrix->bins - 1);
+    int column = MIN(pair->destination / matrix->ranks_per_bin, matrix->bins - 1);
+    matrix->cells[row * matrix->bins + column].messages += pair->messages;
+    matrix->cells[row * matrix->bins + column].bytes += pair->bytes;
+}
+
 void run_add_pair(struct run *run, const struct part_pair *pair)
 {
+    add_to_matrix(&run->matrix, run->world_size, pair);
     GArray *heaviest = run->heaviest_pairs;
     run->pair_messages += pair->messages;
     run->pair_bytes += pair->bytes;

@@ -139,6 +139,18 @@ size_t gpus_read(const struct gpus *gpus, struct part_gpu figures[MAX_GPUS])
     return gpus->count;
 }
 
+double gpus_busy_seconds(const struct gpus *gpus, unsigned *count)
+{
+    double sum = 0;
+    *count = 0;
+    for (size_t i = 0; i < gpus->count; i++) {
+        double seconds = tally_total(&gpus->each[i].busy_seconds);
+        sum += isnan(seconds) ? 0 : seconds;
+        *count += isnan(seconds) ? 0 : 1;
+    }
+    return sum;
+}
+
 void gpus_close(struct gpus *gpus)
 {
     if (gpus && gpus->driver)

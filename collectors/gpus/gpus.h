@@ -19,6 +19,9 @@ void gpus_look(struct gpus *gpus, uint64_t now_ns);
 /* The figures up to the last look. Returns how many GPUs there are. */
 size_t gpus_read(const struct gpus *gpus, struct part_gpu figures[MAX_GPUS]);
 
+/* Summed over the GPUs that tell their use, up to the last look. Sets how many those are. */
+double gpus_busy_seconds(const struct gpus *gpus, unsigned *count);
+
 void gpus_close(struct gpus *gpus);
 
 #endif

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "collectors/network/ports.h"
 #include "formats/clock.h"
@@ -25,6 +26,17 @@ void meters_look(struct meters *meters)
         gpus_look(meters->gpus, clock_ns(CLOCK_MONOTONIC));
     if (meters->energy)
         energy_meter_poll(meters->energy, clock_ns(CLOCK_MONOTONIC));
+}
+
+struct part_energy meters_energy(const struct meters *meters)
+{
+    struct part_energy energy = {0};
+    if (meters->energy)
+        energy_meter_read(meters->energy, &energy);
+    else if (meters->job_energy &&
+             pread(fileno(meters->job_energy), &energy, sizeof energy, 0) != sizeof energy)
+        energy = (struct part_energy){0};
+    return energy;
 }
 
 static void write_section(FILE *file, enum part_section type, struct section *section, size_t size)
@@ -93,4 +105,6 @@ void meters_close(struct meters *meters)
         gpus_close(meters->gpus);
     if (meters->energy)
         energy_meter_close(meters->energy);
+    if (meters->job_energy)
+        fclose(meters->job_energy);
 }

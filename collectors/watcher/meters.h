@@ -2,6 +2,8 @@
 #ifndef JOBPROF_COLLECTORS_WATCHER_METERS_H
 #define JOBPROF_COLLECTORS_WATCHER_METERS_H
 
+#include <stdio.h>
+
 #include "collectors/counters/counting.h"
 #include "collectors/energy/meter.h"
 #include "collectors/gpus/gpus.h"
@@ -11,6 +13,7 @@ struct meters {
     struct counting *counting; /* these three may be NULL */
     struct gpus *gpus;
     struct energy_meter *energy; /* only without Slurm, where it is read with the user's rights */
+    FILE *job_energy; /* under Slurm, the totals that the job's meter gives out; may be NULL */
     size_t event_count;
     size_t port_count;
     struct port_reading first_ports[MAX_PORTS];
@@ -21,6 +24,9 @@ struct meters {
 void meters_begin(struct meters *meters, const struct watch_order *order, const char *gpus);
 
 void meters_look(struct meters *meters);
+
+/* All zeros if there is no reading. */
+struct part_energy meters_energy(const struct meters *meters);
 
 /* Writes METERS_FILE. */
 void meters_end(struct meters *meters, const struct watch_order *order, const char *step_spool);

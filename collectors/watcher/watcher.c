@@ -7,7 +7,9 @@
 
 #include "collectors/watcher/adopt.h"
 #include "collectors/watcher/cgroup.h"
+#include "collectors/watcher/history.h"
 #include "collectors/watcher/sharing.h"
+#include "common/modes.h"
 #include "formats/clock.h"
 
 /* The pauses double from the first to the usual one, so that a short step is seen too. */
@@ -18,6 +20,11 @@
 static const struct budget for_looks = {15 * NS_PER_MS, 2500, 0};
 static const struct budget for_page_tables = {20 * NS_PER_MS, 10000, 0};
 
+/* 0.5%, in place of the first. */
+static const struct budget for_timeline = {100 * NS_PER_MS, 200, 0};
+
+#define DRAFT_PATH_SIZE (PATH_MAX + 16)
+
 #define BUSY_PERMILLE 100
 
 /* A script's process names the run only once it has worked for this long. */
@@ -27,6 +34,7 @@ struct watcher {
     char spool[PATH_MAX];
     struct watch_order order;
     struct meters *meters;
+    struct history *history; /* in the timeline mode */
     struct cgroup cgroup;
     struct family family;
     struct watch watch;
@@ -53,7 +61,8 @@ struct watcher *watcher_create(const char *step_spool, const struct watch_order 
     watcher->order = *order;
     watcher->meters = meters;
     watcher->watch.format = WATCH_FORMAT;
-    watcher->looks = for_looks;
+    watcher->history = order->modes & MODE_TIMELINE ? history_create() : NULL;
+    watcher->looks = watcher->history ? for_timeline : for_looks;
     watcher->page_tables = for_page_tables;
     watcher->paid_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     return watcher;
@@ -126,7 +135,7 @@ static void look_at_threads(struct watcher *watcher, uint64_t interval_ns)
         processes++;
         ready += member->ready_threads;
         threads += member->status.threads;
-        if (interval_ns >= USUAL_PAUSE_NS / 4 && member->seen.cpu_permille > BUSY_PERMILLE) {
+        if (interval_ns >= USUAL_PAUSE_NS / 5 && member->seen.cpu_permille > BUSY_PERMILLE) {
             busy++;
             binding_add(&binding, &member->cpus);
         }
@@ -173,23 +182,48 @@ static void look_at_totals(struct watcher *watcher, uint64_t interval_ns)
 }
 
 /* It fails until a task has made the folder, and once the step has been collected. */
+static FILE *open_draft(const struct watcher *watcher, char draft[DRAFT_PATH_SIZE])
+{
+    snprintf(draft, DRAFT_PATH_SIZE, "%s/." WATCH_FILE, watcher->spool);
+    remove(draft);
+    return fopen(draft, "wxe");
+}
+
+static void publish_draft(const struct watcher *watcher, FILE *file, const char *draft,
+                          const char *name)
+{
+    char path[DRAFT_PATH_SIZE];
+    snprintf(path, sizeof path, "%s/%s", watcher->spool, name);
+    bool failed = ferror(file);
+    if (fclose(file) == 0 && !failed)
+        rename(draft, path);
+}
+
 static void publish(struct watcher *watcher)
 {
-    char draft[PATH_MAX + 16];
-    char path[PATH_MAX + 16];
-    snprintf(draft, sizeof draft, "%s/." WATCH_FILE, watcher->spool);
-    snprintf(path, sizeof path, "%s/" WATCH_FILE, watcher->spool);
-    remove(draft);
-    FILE *file = fopen(draft, "wxe");
+    char draft[DRAFT_PATH_SIZE];
+    FILE *file = open_draft(watcher, draft);
     if (!file)
         return;
     watcher->watch.count = (uint32_t)watcher->family.count;
     fwrite(&watcher->watch, sizeof watcher->watch, 1, file);
     for (size_t i = 0; i < watcher->family.count; i++)
         fwrite(&watcher->family.members[i].seen, sizeof(struct watched_process), 1, file);
-    bool failed = ferror(file);
-    if (fclose(file) == 0 && !failed)
-        rename(draft, path);
+    publish_draft(watcher, file, draft, WATCH_FILE);
+}
+
+void watcher_update_timeline(struct watcher *watcher)
+{
+    if (!watcher->history)
+        return;
+    const struct part_timeline *timeline =
+        history_add(watcher->history, &watcher->watch, watcher->meters, watcher->spool);
+    char draft[DRAFT_PATH_SIZE];
+    FILE *file = open_draft(watcher, draft);
+    if (!file)
+        return;
+    fwrite(timeline, timeline_size(timeline), 1, file);
+    publish_draft(watcher, file, draft, TIMELINE_FILE);
 }
 
 static void look(struct watcher *watcher)
@@ -204,6 +238,7 @@ static void look(struct watcher *watcher)
     look_for_app(watcher);
     meters_look(watcher->meters);
     publish(watcher);
+    watcher_update_timeline(watcher);
     if (watcher->order.job_id)
         adopt_ended_records(watcher->spool, &watcher->spool_used_bytes);
 }
@@ -214,7 +249,10 @@ static void plan_next_look(struct watcher *watcher, uint64_t now_ns)
     budget_spend(&watcher->looks, now_ns, cpu_ns - MIN(watcher->paid_cpu_ns, cpu_ns));
     watcher->paid_cpu_ns = cpu_ns;
     watcher->pause_ns = MIN(2 * watcher->pause_ns, USUAL_PAUSE_NS);
-    watcher->due_ns = now_ns + MAX(watcher->pause_ns, budget_wait_ns(&watcher->looks, now_ns));
+    uint64_t pause_ns = watcher->pause_ns;
+    if (watcher->history)
+        pause_ns = MIN(pause_ns, history_pause_ns(watcher->history, USUAL_PAUSE_NS));
+    watcher->due_ns = now_ns + MAX(pause_ns, budget_wait_ns(&watcher->looks, now_ns));
 }
 
 int watcher_look_if_due(struct watcher *watcher)
@@ -231,6 +269,7 @@ int watcher_look_if_due(struct watcher *watcher)
 
 void watcher_destroy(struct watcher *watcher)
 {
+    history_destroy(watcher->history);
     family_release(&watcher->family);
     free(watcher);
 }

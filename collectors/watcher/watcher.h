@@ -1,5 +1,5 @@
 /* Looks at a step's processes now and then, for what no counter keeps until the step's end. It
- * spaces its looks so that they take 0.05% of a core. */
+ * spaces its looks so that they take 0.05% of a core, or 0.5% for a timeline. */
 #ifndef JOBPROF_COLLECTORS_WATCHER_WATCHER_H
 #define JOBPROF_COLLECTORS_WATCHER_WATCHER_H
 
@@ -17,6 +17,9 @@ void watcher_add_task(struct watcher *watcher, pid_t task);
 
 /* Returns the milliseconds until the next look, or -1 while there is no task. */
 int watcher_look_if_due(struct watcher *watcher);
+
+/* Each look does this. Do it once more after meters_end, for what the ranks have done since. */
+void watcher_update_timeline(struct watcher *watcher);
 
 void watcher_destroy(struct watcher *watcher);
 

@@ -47,11 +47,12 @@ def info_row(wrapper: Wrapper) -> str:
 def wrappers_source(wrappers: List[Wrapper], queries: List[str], undeclared: List[str]) -> str:
     return f"""{NOTICE}
 #include "injector/mpi/collectives.h"
+#include "injector/mpi/sites.h"
 #include "injector/mpi/watch.h"
 #include "injector/mpi/world.h"
 #include "injector/mpi/wrappers.h"
 
-{"".join(wrapper.source() for wrapper in wrappers)}
+{"".join(wrapper.source() + wrapper.site_source() for wrapper in wrappers)}
 const struct function_info function_infos[FUNCTION_COUNT] = {{
     {{"", 0, false, false}},
 {lines(map(info_row, wrappers))}}};
@@ -59,6 +60,10 @@ const struct function_info function_infos[FUNCTION_COUNT] = {{
 void *const wrappers[FUNCTION_COUNT] = {{
     NULL,
 {lines(f"jobprof_MPI_{wrapper.name}," for wrapper in wrappers)}}};
+
+void *const site_wrappers[FUNCTION_COUNT] = {{
+    NULL,
+{lines(f"jobprof_site_MPI_{wrapper.name}," for wrapper in wrappers)}}};
 
 const char query_names[QUERY_COUNT][FUNCTION_NAME_SIZE] = {{
 {lines(f'"PMPI_{name}",' for name in queries)}}};

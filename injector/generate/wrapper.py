@@ -100,7 +100,7 @@ class Wrapper:
             *self.body("call_start(call, clock_ticks(call->tick_source));",
                        "call_stop_poll(call);" if polls else "call_stop(call);")])
 
-        head = f"static int jobprof_MPI_{self.name}"
+        head = f"__attribute__((noinline)) static int jobprof_MPI_{self.name}"
         otherwise = f"return {general_name}({self.arguments});"
         if self.rule["group"] in SELDOM_CALLED:
             return general + f"{head}({self.parameters})\n{{\n    {otherwise}\n}}\n\n"
@@ -120,3 +120,18 @@ class Wrapper:
             "uint64_t started_ticks = clock_ticks(USUAL_TICK_SOURCE);",
             f"if (!call_open_steady(call, function, CALL_MARK(function), false)) {otherwise}",
             *self.body("call_start(call, started_ticks);", "", "call_stop(call);")])
+
+    def site_source(self) -> str:
+        """The backtrace mode's way in. Its own part ends with a jump, and leaves no frame."""
+        known = f"FUNCTION_{self.name}, __builtin_return_address(0)"
+        onward = f"return jobprof_MPI_{self.name}({self.arguments});"
+        slow = f"({self.parameters})\n{{\n    site_choose(thread_outside_mpi(), {known});\n"
+        slow += f"    {onward}\n}}\n\n"
+        head = f"static int jobprof_site_MPI_{self.name}"
+        if self.rule["group"] in (*SELDOM_CALLED, "collective"):
+            return head + slow
+        slow_name = f"jobprof_new_site_MPI_{self.name}"
+        return (f"__attribute__((noinline)) static int {slow_name}{slow}"
+                f"{head}({self.parameters})\n{{\n"
+                f"    if (!site_choose_known({known}))\n"
+                f"        return {slow_name}({self.arguments});\n    {onward}\n}}\n\n")

@@ -86,13 +86,14 @@ bool jobprof_attach_1(const struct object *library, const char *spool)
         return false;
     process_attach(spool, is_newer_than_header(library));
     nesting_attach(library);
+    void *const *chosen = process.counts_sites ? site_wrappers : wrappers;
     for (int function = 1; function < FUNCTION_COUNT; function++) {
         const char *profiling_name = function_infos[function].profiling_name;
         if (!object_symbol(library, profiling_name))
             continue;
         /* Fortran bindings and other tools come in by the profiling name. */
-        redirect_symbol(library, profiling_name, wrappers[function]);
-        redirect_symbol(library, profiling_name + 1, wrappers[function]);
+        redirect_symbol(library, profiling_name, chosen[function]);
+        redirect_symbol(library, profiling_name + 1, chosen[function]);
     }
     redirect_end(library);
     return true;

@@ -1,6 +1,7 @@
 #include "injector/mpi/call.h"
 
 #include "injector/mpi/nesting.h"
+#include "injector/mpi/sites.h"
 
 /* The mean distance between timed polls is at most this. */
 #define MAX_POLL_STRIDE 128
@@ -13,6 +14,7 @@ bool call_open(struct call *call, uint64_t mark, const void *return_address)
     unsigned unsteady = process.unsteady;
     if (unsteady & (NOT_STARTED | DETACHED))
         return false;
+    bool needs_site = process.counts_sites && !thread_outside_mpi();
     struct thread *thread = this_thread.thread ? this_thread.thread : thread_adopt();
     if (!thread)
         return false;
@@ -24,6 +26,8 @@ bool call_open(struct call *call, uint64_t mark, const void *return_address)
     if (outer && !called_from_callback(function_of_call(outer), return_address))
         return false;
 
+    if (needs_site)
+        site_choose(thread, function_of_call(mark), return_address);
     enum function counted_as = unsteady & PAUSED ? NO_FUNCTION : function_of_call(mark);
     *call = (struct call){thread,     thread->record,      thread_slot(thread, counted_as),
                           counted_as, process.tick_source, outer,

@@ -14,6 +14,7 @@
 #include "injector/mpi/abi.h"
 #include "injector/mpi/launch.h"
 #include "injector/mpi/record_writer.h"
+#include "injector/mpi/sites.h"
 #include "injector/mpi/tick_source.h"
 
 /* Two readings of the clock then cost a polling loop about 0.3% of its time. */
@@ -24,12 +25,15 @@ struct process process = {.unsteady = NOT_STARTED, .long_call_ticks = UINT64_MAX
 static bool library_is_newer;
 static bool times_all_polls;
 static uint64_t cpu_ns_at_start;
+static uint64_t cpu_wait_ns_at_start;
 static atomic_int open_scopes; /* MPI_Init and sessions that are not finalized */
 
 void process_attach(const char *spool, bool newer)
 {
     const char *modes = getenv(MODES_VARIABLE);
-    process.counts_pairs = modes && (strtoul(modes, NULL, 10) & MODE_COUNTS);
+    unsigned long bits = modes ? strtoul(modes, NULL, 10) : 0;
+    process.counts_pairs = bits & MODE_COUNTS;
+    process.counts_sites = bits & MODE_BACKTRACE;
     times_all_polls = getenv("JOBPROF_TEST_TIME_ALL_POLLS") != NULL;
     library_is_newer = newer;
     record_set_spool(spool);
@@ -63,6 +67,21 @@ static void stamp_clocks(void)
     process.record->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns_at_start;
 }
 
+/* 0 if the kernel does not keep it. */
+static uint64_t cpu_wait_ns(void)
+{
+    char text[80] = "";
+    int saved_errno = errno;
+    int file = open("/proc/self/schedstat", O_RDONLY | O_CLOEXEC);
+    const char *second =
+        file >= 0 && read(file, text, sizeof text - 1) > 0 ? strchr(text, ' ') : NULL;
+    uint64_t ns = second ? strtoul(second, NULL, 10) : 0;
+    if (file >= 0)
+        close(file);
+    errno = saved_errno;
+    return ns;
+}
+
 static void detach(void)
 {
     process.unsteady |= DETACHED;
@@ -91,6 +110,8 @@ static void open_record(void)
     snprintf(record->program, sizeof record->program, "%s", program_invocation_short_name);
     name_app(record);
     launch_identify(record);
+    if (process.counts_sites)
+        sites_begin();
     cpu_ns_at_start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     record->start_unix_ns = clock_ns(CLOCK_REALTIME);
     record->first = read_clocks();
@@ -142,6 +163,7 @@ void process_started(int rank, int world_size, bool concurrent)
     stamp_clocks();
     calibrate(record);
     process.world_size = world_size;
+    cpu_wait_ns_at_start = cpu_wait_ns();
     record->ready_ticks = now_ticks();
     record->rank = rank;
     record->world_size = world_size;
@@ -155,6 +177,7 @@ void process_finishing(void)
     bool paused = process.unsteady & PAUSED;
     process_control(1);
     process.record->finishing_ticks = now_ticks();
+    process.record->cpu_wait_ns = cpu_wait_ns() - cpu_wait_ns_at_start;
     if (paused)
         process.unsteady |= PAUSED;
 }

@@ -37,6 +37,7 @@ extern HIDDEN struct process {
     uint64_t poll_timing_ticks; /* polls are timed about this far apart, or all if 0 */
     int world_size;
     bool counts_pairs;
+    bool counts_sites;
     atomic_bool concurrent; /* threads may be in MPI at the same time */
     struct record_process *record;
 } process;

@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "injector/mpi/sites.h"
+
 /* An entry's state is one word, so that a thread can end a request without undoing the next one
- * that another thread has put in its place. From the low end: these flags, the kind, the function,
- * and a serial number. */
+ * that another thread has put in its place. From the low end: these flags, the kind, the origin,
+ * and a serial number. The origin is the function that made the request, or in the backtrace mode
+ * FUNCTION_COUNT plus the number of its site. */
 enum {
     ACTIVE = 1,
     PERSISTENT = 2,
@@ -14,7 +17,7 @@ enum {
 };
 enum {
     KIND_SHIFT = 8,
-    FUNCTION_SHIFT = 16,
+    ORIGIN_SHIFT = 16,
     SERIAL_SHIFT = 32
 };
 
@@ -41,14 +44,24 @@ static enum request_kind kind_of(uint64_t state)
     return (uint8_t)(state >> KIND_SHIFT);
 }
 
-static enum function function_of(uint64_t state)
+static unsigned origin_of(uint64_t state)
 {
-    return (uint16_t)(state >> FUNCTION_SHIFT);
+    return (uint16_t)(state >> ORIGIN_SHIFT);
 }
 
-static uint64_t make_state(enum function function, enum request_kind kind, unsigned flags)
+ALWAYS_INLINE struct record_function *origin_slot(struct thread *thread, uint64_t state)
 {
-    return (uint64_t)function << FUNCTION_SHIFT | (uint64_t)kind << KIND_SHIFT | flags;
+    unsigned origin = origin_of(state);
+    return LIKELY(origin < FUNCTION_COUNT) ? thread_slot(thread, origin)
+                                           : site_slot(thread, origin - FUNCTION_COUNT);
+}
+
+ALWAYS_INLINE uint64_t make_state(enum function function, enum request_kind kind, unsigned flags)
+{
+    unsigned site =
+        LIKELY(!process.counts_sites) ? 0 : thread_slot(this_thread.thread, function)->site;
+    uint64_t origin = site ? FUNCTION_COUNT + site : function;
+    return origin << ORIGIN_SHIFT | (uint64_t)kind << KIND_SHIFT | flags;
 }
 
 /* Call for each change of an entry's state. */
@@ -158,8 +171,7 @@ void request_started(const struct call *call, const struct pending *pending, MPI
     /* A start during a pause leaves the request inactive to us, so its end counts nothing. */
     uint64_t state = pending->state & ~(uint64_t)(ACTIVE | CANCELLING);
     if (call->counted_as != NO_FUNCTION) {
-        add_traffic(call->thread, thread_slot(call->thread, function_of(state)), pending->traffic,
-                    1);
+        add_traffic(call->thread, origin_slot(call->thread, state), pending->traffic, 1);
         state |= ACTIVE;
     }
     if (LIKELY(pending->entry->node.handle == (uintptr_t)request)) {
@@ -185,7 +197,7 @@ ALWAYS_INLINE void settle(struct thread *thread, const struct pending *pending,
     enum request_kind kind = kind_of(pending->state);
     struct traffic traffic = pending->traffic;
     uint64_t times = 1;
-    if (function_of(pending->state) == NO_FUNCTION)
+    if (origin_of(pending->state) == NO_FUNCTION)
         return;
     if (kind == REQUEST_KNOWN) {
         /* A send's status may be left unset unless the program tried to cancel it. */
@@ -199,7 +211,7 @@ ALWAYS_INLINE void settle(struct thread *thread, const struct pending *pending,
     } else {
         return;
     }
-    add_traffic(thread, thread_slot(thread, function_of(pending->state)), traffic, times);
+    add_traffic(thread, origin_slot(thread, pending->state), traffic, times);
 }
 
 ALWAYS_INLINE void end(struct thread *thread, const struct pending *pending,

@@ -1,9 +1,11 @@
 #include "injector/mpi/thread.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "injector/mpi/record_writer.h"
+#include "injector/mpi/sites.h"
 #include "injector/mpi/wrappers.h"
 
 __thread struct this_thread this_thread;
@@ -39,6 +41,12 @@ static struct thread *create_thread(void)
     struct thread *thread = thread_count ? process_allocate(1, sizeof *thread) : &first_thread;
     if (!thread)
         return NULL;
+    if (process.counts_sites &&
+        !(thread->site_slots = process_allocate(SITE_NUMBERS, sizeof(void *)))) {
+        if (thread != &first_thread)
+            free(thread);
+        return NULL;
+    }
     record->thread = thread_count++;
     record_publish(&record->section, RECORD_THREAD);
     thread->record = record;
@@ -67,23 +75,29 @@ struct thread *thread_adopt(void)
     return thread;
 }
 
-struct record_function *thread_add_slot(struct thread *thread, enum function function)
+struct record_function *thread_create_slot(struct thread *thread, enum function function,
+                                           unsigned site)
 {
     const struct function_info *info = &function_infos[function];
     struct record_function *slot = record_reserve(sizeof *slot);
-    if (slot) {
-        slot->thread = thread->record->thread;
-        slot->function = function;
-        slot->group = info->group;
-        slot->flags = info->polls ? FUNCTION_POLLS : 0;
-        memcpy(slot->name, info->profiling_name + 1, sizeof info->profiling_name - 1);
-        record_publish(&slot->section, RECORD_FUNCTION);
-    } else {
+    if (!slot) {
         process_note_gap(GAP_SPOOL_FULL);
-        slot = &thread->discarded;
+        return &thread->discarded;
     }
-    thread->slots[function] = slot;
+    slot->thread = thread->record->thread;
+    slot->function = function;
+    slot->site = site;
+    slot->group = info->group;
+    slot->flags = (info->polls ? FUNCTION_POLLS : 0U) | (site ? FUNCTION_SET_ASIDE : 0U);
+    memcpy(slot->name, info->profiling_name + 1, sizeof info->profiling_name - 1);
+    record_publish(&slot->section, RECORD_FUNCTION);
     return slot;
+}
+
+struct record_function *thread_add_slot(struct thread *thread, enum function function)
+{
+    thread->slots[function] = thread_create_slot(thread, function, 0);
+    return thread->slots[function];
 }
 
 struct pair_counts *thread_add_pair(struct thread *thread, unsigned peer)

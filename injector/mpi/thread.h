@@ -17,6 +17,7 @@ struct thread {
     uint64_t random;
     struct scratch *scratch; /* for watch.c */
     struct thread *next_idle;
+    struct record_function **site_slots; /* by number, in the backtrace mode */
     struct record_function *slots[FUNCTION_COUNT];
     struct record_function discarded; /* takes what is not to be counted, or has no room */
     struct handle_map communicators;
@@ -34,6 +35,10 @@ extern HIDDEN struct thread first_thread;
 /* Fills in this_thread, with the slots of a thread that has ended if there is one. May return NULL.
  */
 struct thread *thread_adopt(void);
+
+/* The site is 0 outside the backtrace mode. Never NULL. */
+struct record_function *thread_create_slot(struct thread *thread, enum function function,
+                                           unsigned site);
 
 struct record_function *thread_add_slot(struct thread *thread, enum function function);
 

@@ -15,6 +15,7 @@ struct function_info {
 /* By enum function. Row 0, NO_FUNCTION, is empty. */
 extern const struct function_info function_infos[FUNCTION_COUNT];
 extern void *const wrappers[FUNCTION_COUNT];
+extern void *const site_wrappers[FUNCTION_COUNT]; /* choose the site, and go on to those */
 
 /* The names of the members of `real`, in order: first the wrapped functions, then these. */
 extern const char query_names[QUERY_COUNT][FUNCTION_NAME_SIZE];

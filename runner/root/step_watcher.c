@@ -13,10 +13,12 @@
 #include "collectors/counters/plan.h"
 #include "collectors/watcher/watcher.h"
 #include "common/install.h"
+#include "common/modes.h"
 #include "formats/clock.h"
 #include "runner/root/energy.h"
 #include "runner/root/helper.h"
 #include "runner/root/paranoid.h"
+#include "runner/root/trusted.h"
 #include "runner/spool_names.h"
 
 /* The user could stop the resolver that we wait for. */
@@ -92,6 +94,9 @@ static int work_as_root(struct meters *meters)
     if (!receive(&order, sizeof order) || order.format != WATCH_FORMAT)
         return -1;
     energy_start(job_spool, order.system_root);
+    char energy[PATH_MAX];
+    if (order.modes & MODE_TIMELINE)
+        meters->job_energy = fopen(below(energy, job_spool, SPOOL_ENERGY), "re");
     plan_make(&plan, &order, resolver, become_user);
     if (!receive(&tasks, sizeof tasks) || tasks.count > MAX_WATCHED ||
         !receive(pids, tasks.count * sizeof *pids))
@@ -132,6 +137,7 @@ int main(int argc, char **argv)
     while (poll(&end, 1, watcher_look_if_due(watcher)) <= 0)
         continue;
     meters_end(&meters, &order, step_spool);
+    watcher_update_timeline(watcher);
     close(STDIN_FILENO);
     meters_close(&meters);
     watcher_destroy(watcher);

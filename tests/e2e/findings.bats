@@ -32,7 +32,7 @@ finish() {
 }
 
 @test "a late rank is named with its node, cost and remedy; a manager and unlike ranks are not" {
-    start ill --nodelist=n1 -n4 "$HABITS" late 1
+    start ill --profile-mpi=backtrace --nodelist=n1 -n4 "$HABITS" late 1
     start healthy -n4 "$HABITS" late 0
     start manager -n4 "$HABITS" manager 0
     start unlike -n4 "$HABITS" unlike 0
@@ -41,7 +41,7 @@ finish() {
     assert_valid_summary
     equal "$(findings_of ill)" "load-imbalance 3"
     [[ $(report_text) =~ "What to look at 1. Rank 3 (node n1) works 1."[4-7]"x as long as the usual rank, \
-and the others wait in MPI_Allreduce." ]]
+and the others wait in MPI_Allreduce. The costliest call is the MPI_Allreduce in "[a-z_]+" (habits.c:" ]]
     # Even work would take (3 * 100 + 160) / 4 ms in place of 160.
     between '.runs[0] | .findings[0].cpu_hours_at_stake / .allocated_cpu_hours' 0.1 0.3
     equal "$(findings_of healthy)$(findings_of manager)$(findings_of unlike)" ""
@@ -107,6 +107,36 @@ and the others wait in MPI_Allreduce." ]]
     contains "$(REPORT=far report_text)" "Ask for --mem=300M."
     equal "$(REPORT=default summary .totals.memory_limit_bytes)" $((3000 * 1024 * 1024))
     equal "$(findings_of fitting)$(findings_of default)" ""
+}
+
+@test "a time limit far above the need is found, unless it fits or the user has not chosen it" {
+    start far --time=10:00:00 sleep 4.1
+    start fitting --time=30 sleep 4.1
+    printf '%s\n' '#!/bin/sh' '#SBATCH -t 1-0' 'sleep 4.1' |
+        as_user sbatch --export=NONE --profile-mpi=summary --profile-mpi-dir=script
+    as_admin scontrol update PartitionName=main DefaultTime=10:00:00
+    start default sleep 4.1
+    start failed --time=10:00:00 sh -c 'sleep 4.1; exit 1'
+    finish
+    as_admin scontrol update PartitionName=main DefaultTime=INFINITE
+    equal "$(findings_of far), $(findings_of script)" "time-excess, time-excess"
+    contains "$(REPORT=far report_text)" "The job asked for --time=10:00:00, and was done within 1 minute."
+    contains "$(REPORT=script report_text)" "Ask for --time=0:05:00."
+    equal "$(REPORT=default summary .job.time_limit_s)" 36000
+    equal "$(findings_of fitting)$(findings_of default)$(findings_of failed)" ""
+}
+
+@test "healthy LAMMPS and GROMACS runs draw no advice, with set-up commands and a PME rank" {
+    sed 's/^run.*/timer timeout 5 every 10\nrun 1000000/' /usr/share/lammps/examples/melt/in.melt >in.melt
+    start lammps -N1 -n2 lmp -in in.melt -log none -screen none
+    finish
+    cp "$CHECKOUT/tests/programs/water" .
+    as_user sbatch -N1 -n2 --profile-mpi=summary --profile-mpi-dir=gromacs water 0 1
+    EVENTUALLY_SECONDS=120 wait_for_jobs
+    equal "$(REPORT=lammps summary '.runs[0].mpi.span_s > 4')" true
+    equal "$(REPORT=gromacs summary '[.job.state, .runs[].mpi.worlds, (.runs[1:][].mpi.span_s > 4)]')" \
+        '["COMPLETED",4,1,1,true,true]'
+    equal "$(findings_of lammps)$(findings_of gromacs)" ""
 }
 
 @test "an idle GPU is found, and a busy one is not" {

@@ -14,7 +14,7 @@ static const struct {
     {"sharing", add_sharing_tests}, {"deadlock", add_deadlock_tests},
     {"nodes", add_node_tests},      {"meters", add_meter_tests},
     {"energy", add_energy_tests},   {"network", add_network_tests},
-    {"gpus", add_gpu_tests},
+    {"gpus", add_gpu_tests},        {"spread", add_spread_tests},
 };
 
 int main(void)

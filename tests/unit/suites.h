@@ -22,6 +22,7 @@ void add_policy_tests(TCase *tests);
 void add_record_tests(TCase *tests);
 void add_sharing_tests(TCase *tests);
 void add_spool_tests(TCase *tests);
+void add_spread_tests(TCase *tests);
 void add_text_tests(TCase *tests);
 
 #define ROWS(table) (int)(sizeof(table) / sizeof *(table))

@@ -1,0 +1,223 @@
+#include "aggregator/timeline.h"
+
+#include <math.h>
+
+#include "aggregator/run_summary.h"
+#include "formats/clock.h"
+
+/* Each point is a sum of one figure over a sum of another. */
+static const struct series {
+    const char *key;
+    enum timeline_figure amount;
+    enum timeline_figure basis;
+    enum timeline_figure sign; /* that the series was measured at all */
+} all_series[] = {
+    {"mpi_share", TIMELINE_MPI_S, TIMELINE_RANK_S, TIMELINE_RANK_S},
+    {"cpus_busy", TIMELINE_CPU_S, TIMELINE_WATCHED_S, TIMELINE_WATCHED_S},
+    {"memory_bytes", TIMELINE_MEMORY_BYTES, TIMELINE_WATCHED_S, TIMELINE_WATCHED_S},
+    {"mpi_bytes_per_s", TIMELINE_MPI_BYTES, TIMELINE_WATCHED_S, TIMELINE_RANK_S},
+    {"read_bytes_per_s", TIMELINE_READ_BYTES, TIMELINE_WATCHED_S, TIMELINE_WATCHED_S},
+    {"written_bytes_per_s", TIMELINE_WRITTEN_BYTES, TIMELINE_WATCHED_S, TIMELINE_WATCHED_S},
+    {"gpu_busy", TIMELINE_GPU_BUSY_S, TIMELINE_GPU_S, TIMELINE_GPU_S},
+    {"power_w", TIMELINE_JOULES, TIMELINE_METERED_S, TIMELINE_METERED_S},
+};
+
+/* The nodes that are kept have the extremes of these, the first of the series. */
+#define SERIES_WITH_EXTREMES 3
+
+/* A node's steps, or all nodes. */
+struct points {
+    double sums[G_N_ELEMENTS(all_series)][TIMELINE_INTERVALS];
+    double weights[G_N_ELEMENTS(all_series)][TIMELINE_INTERVALS];
+    bool is_measured[G_N_ELEMENTS(all_series)];
+};
+
+struct grid {
+    const struct run *run;
+    uint64_t length_ns;
+    uint64_t interval_ns;
+    uint32_t count;
+};
+
+static bool is_share(const struct series *series)
+{
+    return series->basis == TIMELINE_RANK_S || series->basis == TIMELINE_GPU_S;
+}
+
+static double point_at(const struct points *points, size_t series, uint32_t i)
+{
+    double weight = points->weights[series][i];
+    double sum = points->sums[series][i];
+    return weight <= 0 ? NAN : is_share(&all_series[series]) ? MIN(sum / weight, 1) : sum;
+}
+
+/* A run that has its step to itself begins with it on each node, whatever the nodes' clocks say. */
+static void put_on_grid(struct part_timeline *even, const struct part_timeline *timeline,
+                        const struct grid *grid)
+{
+    *even = (struct part_timeline){.interval_ns = grid->interval_ns, .count = grid->count};
+    double shift_ns = run_own_step(grid->run)
+                          ? 0
+                          : (double)(int64_t)(timeline->start_unix_ns - grid->run->start_unix_ns);
+    for (uint32_t i = 0; i < timeline->count; i++) {
+        uint64_t end_ns = MIN((i + 1) * timeline->interval_ns, timeline->elapsed_ns);
+        timeline_spread(even, shift_ns + (double)(i * timeline->interval_ns),
+                        shift_ns + (double)end_ns, &timeline->intervals[i]);
+    }
+}
+
+static void add_step(struct points *node, const struct part_timeline *even)
+{
+    for (size_t which = 0; which < G_N_ELEMENTS(all_series); which++) {
+        const struct series *series = &all_series[which];
+        for (uint32_t i = 0; i < even->count; i++) {
+            const float *figures = even->intervals[i].figures;
+            double basis = figures[series->basis];
+            double amount = figures[series->amount];
+            node->is_measured[which] |= figures[series->sign] > 0;
+            /* Steps on one node read the same meter. */
+            if (basis <= 0 || (series->amount == TIMELINE_JOULES && node->weights[which][i] > 0))
+                continue;
+            bool is_rate = !is_share(series) && series->amount != TIMELINE_MEMORY_BYTES;
+            node->sums[which][i] += is_rate ? amount / basis : amount;
+            node->weights[which][i] += basis;
+        }
+    }
+}
+
+static void read_node(struct points *points, const GPtrArray *timelines, const struct grid *grid)
+{
+    struct part_timeline even;
+    *points = (struct points){0};
+    for (guint i = 0; i < timelines->len; i++) {
+        put_on_grid(&even, timelines->pdata[i], grid);
+        add_step(points, &even);
+    }
+}
+
+static void add_node(struct points *all, const struct points *node, uint32_t count)
+{
+    for (size_t which = 0; which < G_N_ELEMENTS(all_series); which++) {
+        all->is_measured[which] |= node->is_measured[which];
+        for (uint32_t i = 0; i < count; i++) {
+            all->sums[which][i] += node->sums[which][i];
+            all->weights[which][i] += node->weights[which][i];
+        }
+    }
+}
+
+/* A sum of sampled figures has no more than four good digits. */
+static json_t *rounded(double value)
+{
+    if (!isfinite(value) || value <= 0)
+        return measured(value);
+    double scale = pow(10, 3 - floor(log10(value)));
+    return measured(round(value * scale) / scale);
+}
+
+static json_t *series_summary(const struct points *points, uint32_t count)
+{
+    json_t *summary = json_object();
+    for (size_t which = 0; which < G_N_ELEMENTS(all_series); which++) {
+        json_t *values = points->is_measured[which] ? json_array() : json_null();
+        for (uint32_t i = 0; points->is_measured[which] && i < count; i++)
+            json_array_append_new(values, rounded(point_at(points, which, i)));
+        json_object_set_new(summary, all_series[which].key, values);
+    }
+    return summary;
+}
+
+/* Gives each node's struct part_timeline, by its name. Intervals are a multiple of the longest that
+ * a node has, so that no point is made up. */
+static GHashTable *gather(struct grid *grid, unsigned most_points)
+{
+    const struct run *run = grid->run;
+    GHashTable *nodes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < run->steps->len; i++) {
+        const GArray *uses = ((const struct step *)run->steps->pdata[i])->nodes;
+        for (guint j = 0; j < uses->len; j++) {
+            const struct node_use *use = &g_array_index(uses, struct node_use, j);
+            if (!use->timeline)
+                continue;
+            if (!g_hash_table_contains(nodes, use->name))
+                g_hash_table_insert(nodes, (void *)use->name, g_ptr_array_new());
+            g_ptr_array_add(g_hash_table_lookup(nodes, use->name), use->timeline);
+            grid->length_ns = MAX(grid->length_ns, use->timeline->elapsed_ns);
+            grid->interval_ns = MAX(grid->interval_ns, use->timeline->interval_ns);
+        }
+    }
+    if (!run_own_step(run))
+        grid->length_ns = MIN(grid->length_ns, run->end_unix_ns - run->start_unix_ns);
+    if (!grid->length_ns)
+        return nodes;
+    grid->interval_ns *= (grid->length_ns - 1) / (grid->interval_ns * most_points) + 1;
+    /* A last sliver would be all noise. */
+    grid->count =
+        (uint32_t)MAX((grid->length_ns + grid->interval_ns * 3 / 4) / grid->interval_ns, 1);
+    return nodes;
+}
+
+struct extreme {
+    double value;
+    guint node;
+};
+
+static void note_extremes(struct extreme extremes[2 * SERIES_WITH_EXTREMES],
+                          const struct points *points, guint node, uint32_t count)
+{
+    for (size_t which = 0; which < SERIES_WITH_EXTREMES; which++) {
+        double sum = 0;
+        for (uint32_t i = 0; i < count; i++)
+            sum += isnan(point_at(points, which, i)) ? 0 : point_at(points, which, i);
+        if (node == 0 || sum < extremes[2 * which].value)
+            extremes[2 * which] = (struct extreme){sum, node};
+        if (node == 0 || sum > extremes[2 * which + 1].value)
+            extremes[2 * which + 1] = (struct extreme){sum, node};
+    }
+}
+
+/* Marks the extremes, and returns how much room is left for others. */
+static unsigned mark_extremes(bool *kept, const struct extreme *extremes, unsigned room)
+{
+    for (size_t i = 0; i < (size_t)2 * SERIES_WITH_EXTREMES && room; i++) {
+        room -= !kept[extremes[i].node];
+        kept[extremes[i].node] = true;
+    }
+    return room;
+}
+
+json_t *timeline_summary(const struct run *run, unsigned most_points, unsigned most_nodes)
+{
+    struct grid grid = {.run = run};
+    g_autoptr(GHashTable) nodes = gather(&grid, most_points);
+    if (!grid.count)
+        return json_null();
+    guint total = 0;
+    g_autofree gpointer *names = g_hash_table_get_keys_as_array(nodes, &total);
+    qsort(names, total, sizeof *names, compare_node_names);
+    g_autofree struct points *all = g_new0(struct points, 1);
+    g_autofree struct points *node = g_new(struct points, 1);
+    struct extreme extremes[2 * SERIES_WITH_EXTREMES] = {0};
+    for (guint i = 0; i < total; i++) {
+        read_node(node, g_hash_table_lookup(nodes, names[i]), &grid);
+        add_node(all, node, grid.count);
+        note_extremes(extremes, node, i, grid.count);
+    }
+    g_autofree bool *kept = g_new0(bool, total + 1);
+    unsigned room = mark_extremes(kept, extremes, most_nodes);
+    json_t *list = json_array();
+    for (guint i = 0; i < total; i++) {
+        if (!kept[i] && !room)
+            continue;
+        room -= !kept[i];
+        read_node(node, g_hash_table_lookup(nodes, names[i]), &grid);
+        json_t *series = series_summary(node, grid.count);
+        json_object_set_new(series, "name", summary_text(names[i]));
+        json_array_append_new(list, series);
+    }
+    const struct step *own = run_own_step(run);
+    return json_pack("{s:o, s:f, s:i, s:o, s:o}", "start",
+                     summary_time((own ? own->start_unix_ns : run->start_unix_ns) / NS_PER_SECOND),
+                     "interval_s", (double)grid.interval_ns / NS_PER_SECOND, "nodes_total",
+                     (int)total, "all", series_summary(all, grid.count), "nodes", list);
+}

@@ -1,0 +1,150 @@
+#include "collectors/symbols/places.h"
+
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "collectors/symbols/query.h"
+#include "common/files.h"
+#include "common/install.h"
+
+struct places {
+    GArray *queries;     /* struct symbol_query, by number */
+    GHashTable *numbers; /* plus 1, by frame_key */
+};
+
+struct places *places_create(void)
+{
+    struct places *places = g_new(struct places, 1);
+    places->queries = g_array_new(FALSE, FALSE, sizeof(struct symbol_query));
+    places->numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return places;
+}
+
+void places_free(struct places *places)
+{
+    g_array_unref(places->queries);
+    g_hash_table_unref(places->numbers);
+    g_free(places);
+}
+
+/* Modules and sites are numbered from 1, in the record's order. Code that was made at run time has
+ * no module. */
+static const struct module_file *file_of(const struct record *record, uint64_t frame)
+{
+    static const struct module_file none;
+    uint64_t index = (frame >> FRAME_OFFSET_BITS) - 1;
+    return index < record->modules->len
+               ? &g_array_index(record->modules, struct record_module, index).file
+               : &none;
+}
+
+/* A script may build a program anew between two runs. */
+static char *frame_key(const struct record *record, uint64_t frame)
+{
+    const struct module_file *file = file_of(record, frame);
+    uint64_t build = 0;
+    memcpy(&build, file->build_id, sizeof build);
+    return g_strdup_printf("%" G_GINT64_MODIFIER "x %" G_GINT64_MODIFIER "x %s",
+                           frame_offset(frame), build, file->path);
+}
+
+static void add_frame(struct places *places, const struct record *record, uint64_t frame)
+{
+    g_autofree char *key = frame_key(record, frame);
+    if (places->queries->len == MAX_PLACES || g_hash_table_contains(places->numbers, key))
+        return;
+    struct symbol_query query = {*file_of(record, frame),
+                                 {.number = places->queries->len, .offset = frame_offset(frame)}};
+    const char *slash = strrchr(query.file.path, '/');
+    g_strlcpy(query.place.module, slash ? slash + 1 : query.file.path, sizeof query.place.module);
+    g_array_append_val(places->queries, query);
+    g_hash_table_insert(places->numbers, g_steal_pointer(&key),
+                        GUINT_TO_POINTER(places->queries->len));
+}
+
+/* The sites themselves come before their callers, in case the time runs out. */
+void places_add(struct places *places, const struct record *record)
+{
+    for (uint32_t depth = 0; depth < STACK_DEPTH; depth++) {
+        for (guint i = 0; i < record->sites->len; i++) {
+            const struct record_site *site = &g_array_index(record->sites, struct record_site, i);
+            if (depth < site->frame_count)
+                add_frame(places, record, site->frames[depth]);
+        }
+    }
+}
+
+void places_describe(const struct places *places, const struct record *record, uint32_t number,
+                     struct part_call_site *site)
+{
+    if (number - 1 >= record->sites->len)
+        return;
+    const struct record_site *found = &g_array_index(record->sites, struct record_site, number - 1);
+    site->flags |= found->flags & SITE_OF_ONE_STACK;
+    for (; site->place_count < MIN(found->frame_count, STACK_DEPTH); site->place_count++) {
+        g_autofree char *key = frame_key(record, found->frames[site->place_count]);
+        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places->numbers, key));
+        if (!place)
+            return;
+        site->places[site->place_count] = place - 1;
+    }
+}
+
+static FILE *open_scratch(void)
+{
+    int file = memfd_create("jobprof-symbols", MFD_CLOEXEC);
+    return file < 0 ? NULL : fdopen(file, "r+");
+}
+
+/* Its environment is empty, so libdw asks no debuginfod server. */
+static bool run_resolver(FILE *queries, FILE *answers)
+{
+    char path[PATH_MAX];
+    install_locate_helper(PKGLIBEXECDIR "/jobprof-symbols", path);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, fileno(queries), STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, fileno(answers), STDOUT_FILENO);
+    pid_t child = 0;
+    int error = posix_spawn(&child, path, &actions, NULL, (char *[]){path, NULL}, (char *[]){NULL});
+    posix_spawn_file_actions_destroy(&actions);
+    if (!error)
+        waitpid(child, NULL, 0);
+    return !error;
+}
+
+/* Returns how many of the places have been answered for. */
+static guint write_answers(const struct places *places, struct part_writer *writer)
+{
+    g_autoptr(FILE) queries = open_scratch();
+    g_autoptr(FILE) answers = open_scratch();
+    guint count = places->queries->len;
+    if (!queries || !answers ||
+        fwrite(places->queries->data, sizeof(struct symbol_query), count, queries) != count ||
+        fseek(queries, 0, SEEK_SET) != 0 || !run_resolver(queries, answers)) {
+        part_write_gap(writer, GAP_NO_RESOLVER, "");
+        return 0;
+    }
+    rewind(answers);
+    guint answered = 0;
+    for (struct part_place place; fread(&place, sizeof place, 1, answers) == 1;) {
+        part_write(writer, PART_PLACE, &place, sizeof place);
+        answered = place.number + 1;
+    }
+    if (answered < count)
+        part_write_gap(writer, GAP_SLOW_SYMBOLS,
+                       g_array_index(places->queries, struct symbol_query, answered).place.module);
+    return answered;
+}
+
+void places_write(struct places *places, struct part_writer *writer)
+{
+    guint count = places->queries->len;
+    for (guint i = count ? write_answers(places, writer) : 0; i < count; i++) {
+        struct part_place *place = &g_array_index(places->queries, struct symbol_query, i).place;
+        place->flags = PLACE_NOT_LOOKED_UP;
+        part_write(writer, PART_PLACE, place, sizeof *place);
+    }
+}

@@ -1,0 +1,166 @@
+#include "collectors/watcher/ranks.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <search.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "formats/record_walk.h"
+
+/* That call MPI at one time. The calls of further ones add only their bytes. */
+#define MAX_THREADS 1024
+
+/* What has been put down to a rank so far. */
+struct rank {
+    char name[48];
+    bool was_running; /* so its pid is one of our namespace */
+    bool has_ended;
+    double seconds;
+    double mpi_seconds;
+    uint64_t bytes;
+};
+
+struct reading {
+    struct record_process process;
+    uint64_t now_ticks;
+    uint64_t bytes;
+    uint32_t thread_count;
+    struct record_thread threads[MAX_THREADS];
+    uint64_t ticks[MAX_THREADS];
+};
+
+static uint64_t ticks_between(uint64_t earlier, uint64_t later)
+{
+    return later > earlier ? later - earlier : 0;
+}
+
+static void take_slot(struct reading *reading, const struct record_function *slot)
+{
+    reading->bytes += slot->group == GROUP_FILE ? 0 : slot->bytes_out;
+    if (slot->group == GROUP_SETUP || slot->thread >= reading->thread_count)
+        return;
+    const struct record_thread *thread = &reading->threads[slot->thread];
+    reading->ticks[slot->thread] += slot->ticks;
+    if (is_in_call(thread, slot) && !(slot->flags & FUNCTION_POLLS))
+        reading->ticks[slot->thread] += ticks_between(thread->entered_ticks, reading->now_ticks);
+}
+
+static void take_section(void *context, const struct section *section)
+{
+    struct reading *reading = context;
+    struct record_process *process = &reading->process;
+    if (section->type == RECORD_PROCESS) {
+        section_copy(process, sizeof *process, section);
+        reading->now_ticks = process->finished_ticks ? process->finished_ticks
+                             : process->exit_ticks   ? process->exit_ticks
+                                                     : clock_ticks(process->tick_source);
+    } else if (section->type == RECORD_THREAD && reading->thread_count < MAX_THREADS) {
+        reading->ticks[reading->thread_count] = 0;
+        section_copy(&reading->threads[reading->thread_count++], sizeof *reading->threads, section);
+    } else if (section->type == RECORD_FUNCTION) {
+        struct record_function slot;
+        section_copy(&slot, sizeof slot, section);
+        take_slot(reading, &slot);
+    }
+}
+
+/* The busiest thread's, and the wait in MPI_Finalize. */
+static uint64_t mpi_ticks(const struct reading *reading)
+{
+    uint64_t finishing = reading->process.finishing_ticks;
+    uint64_t most = 0;
+    for (uint32_t i = 0; i < reading->thread_count; i++)
+        most = MAX(most, reading->ticks[i]);
+    return most + (finishing ? ticks_between(finishing, reading->now_ticks) : 0);
+}
+
+/* A sampled poll's time may come late or be too long, so what does not fit is kept for later. */
+static void add_times(struct rank *rank, const struct reading *reading, struct interval *amounts)
+{
+    const struct record_process *process = &reading->process;
+    double tick_s = (double)ticks_between(process->first.monotonic_ns, process->last.monotonic_ns) /
+                    NS_PER_SECOND /
+                    (double)(ticks_between(process->first.ticks, process->last.ticks) + 1);
+    uint64_t until = process->paused_since_ticks ? process->paused_since_ticks : reading->now_ticks;
+    uint64_t ticks = ticks_between(process->ready_ticks + process->paused_ticks, until);
+    double seconds = MAX((double)ticks * tick_s - rank->seconds, 0);
+    double mpi_seconds =
+        MIN(MAX((double)mpi_ticks(reading) * tick_s - rank->mpi_seconds, 0), seconds);
+    rank->seconds += seconds;
+    rank->mpi_seconds += mpi_seconds;
+    amounts->figures[TIMELINE_RANK_S] += (float)seconds;
+    amounts->figures[TIMELINE_MPI_S] += (float)mpi_seconds;
+}
+
+static void follow(struct rank *rank, const char *step_spool, struct interval *amounts)
+{
+    static struct reading reading;
+    char path[PATH_MAX];
+    struct error err;
+    pid_t pid = (pid_t)strtol(rank->name + strlen(RECORD_PREFIX), NULL, 10);
+    bool is_running = pid > 0 && (kill(pid, 0) == 0 || errno != ESRCH);
+    memset(&reading, 0, offsetof(struct reading, threads));
+    snprintf(path, sizeof path, "%s/%s", step_spool, rank->name);
+    if (record_walk(path, RECORD_MAX_SEGMENTS, take_section, &reading, &err) < 0)
+        return;
+    bool noted_end = reading.process.finished_ticks || reading.process.exit_ticks;
+    bool was_killed = rank->was_running && !is_running && !noted_end;
+    rank->was_running |= is_running;
+    rank->has_ended = was_killed || (noted_end && !is_running);
+    if (reading.process.world_size && !was_killed)
+        add_times(rank, &reading, amounts);
+    if (reading.bytes > rank->bytes && reading.bytes <= INT64_MAX) {
+        amounts->figures[TIMELINE_MPI_BYTES] += (float)(reading.bytes - rank->bytes);
+        rank->bytes = reading.bytes;
+    }
+}
+
+static int compare_names(const void *one, const void *other)
+{
+    return strcmp(one, other);
+}
+
+/* NULL unless the file is a record's first segment. */
+static struct rank *find_rank(struct followed_ranks *ranks, const char *file_name)
+{
+    struct rank wanted = {0};
+    size_t length = strcspn(file_name, ".");
+    if (strncmp(file_name, RECORD_PREFIX, strlen(RECORD_PREFIX)) != 0 ||
+        strcmp(file_name + length, ".0") != 0 || length >= sizeof wanted.name)
+        return NULL;
+    memcpy(wanted.name, file_name, length);
+    struct rank **found = tfind(&wanted, &ranks->tree, compare_names);
+    if (found)
+        return *found;
+    struct rank *rank = malloc(sizeof *rank);
+    if (!rank)
+        return NULL;
+    *rank = wanted;
+    if (tsearch(rank, &ranks->tree, compare_names))
+        return rank;
+    free(rank);
+    return NULL;
+}
+
+void ranks_look(struct followed_ranks *ranks, const char *step_spool, struct interval *amounts)
+{
+    DIR *listing = opendir(step_spool);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        struct rank *rank = find_rank(ranks, entry->d_name);
+        if (rank && !rank->has_ended)
+            follow(rank, step_spool, amounts);
+    }
+    closedir(listing);
+}
+
+void ranks_release(struct followed_ranks *ranks)
+{
+    tdestroy(ranks->tree, free);
+    ranks->tree = NULL;
+}

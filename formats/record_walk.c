@@ -1,0 +1,50 @@
+#include "formats/record_walk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static bool walk_segment(const char *bytes, size_t length, record_visitor *visit, void *context)
+{
+    const struct record_segment *segment = (const void *)bytes;
+    if (length < sizeof *segment || segment->format != RECORD_FORMAT ||
+        memcmp(segment->magic, RECORD_MAGIC, sizeof segment->magic) != 0)
+        return false;
+    size_t offset = sizeof *segment;
+    while (offset + sizeof(struct section) <= length) {
+        const struct section *section = (const void *)(bytes + offset);
+        if (section->size == 0)
+            return true;
+        if (section->size % RECORD_ALIGNMENT || section->size > length - offset)
+            return false;
+        if (section->version == SECTION_VERSION)
+            visit(context, section);
+        offset += section->size;
+    }
+    /* Sections reach to the end only in a full segment, whose size is a power of two. */
+    return offset == length && (length & (length - 1)) == 0;
+}
+
+int record_walk(const char *path, unsigned segments, record_visitor *visit, void *context,
+                struct error *err)
+{
+    /* Reading, unlike mapping, is safe from truncation. pread refuses a pipe. */
+    static _Alignas(RECORD_ALIGNMENT) char bytes[RECORD_SEGMENT_MAX_BYTES];
+    for (unsigned number = 0; number < segments; number++) {
+        char name[PATH_MAX + 16];
+        snprintf(name, sizeof name, "%s.%u", path, number);
+        int file = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        if (file < 0)
+            return number > 0 && errno == ENOENT ? 0 : fail(err, "cannot read %s: %m", name);
+        ssize_t length = pread(file, bytes, sizeof bytes, 0);
+        close(file);
+        /* The process may have been killed while it made a further segment. */
+        if (number > 0 && (length == 0 || (length > 0 && bytes[0] == '\0')))
+            return 0;
+        if (length < 0 || !walk_segment(bytes, (size_t)length, visit, context))
+            return fail(err, "%s is damaged, or in another format", name);
+    }
+    return 0;
+}

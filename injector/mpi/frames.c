@@ -1,0 +1,116 @@
+#include "injector/mpi/frames.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "injector/elf/object.h"
+#include "injector/mpi/record_writer.h"
+
+#define MAX_MODULES 200
+
+static struct {
+    uintptr_t start;
+    uintptr_t end;
+} modules[MAX_MODULES + 1];
+
+static unsigned module_count;
+
+/* It unwinds in a sixteenth of the time of glibc's backtrace. It also defines that name and those
+ * that C++ exceptions use, so it is kept from the program's sight. */
+unwinder *frames_load_unwinder(void)
+{
+    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    unwinder *unwind = library ? dlsym(library, "unw_backtrace") : NULL;
+    if (!unwind) {
+        dlerror();
+        process_note_gap(GAP_NO_UNWINDER);
+    }
+    return unwind;
+}
+
+static bool provides_mpi(const struct object *object)
+{
+    static const char *const signs[] = {"MPI_Init", "MPI_Finalize", "mpi_init_", "mpi_init_f08_"};
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++) {
+        if (object_symbol(object, signs[i]))
+            return true;
+    }
+    return false;
+}
+
+enum frame_kind frame_kind(const void *address)
+{
+    struct object object;
+    const char *path = object_at(&object, (uintptr_t)address);
+    /* The program itself has no name here, and may have its bindings linked in. */
+    if (!path || !*path)
+        return FRAME_OF_PROGRAM;
+    if (object_holds(&object, (uintptr_t)modules) || provides_mpi(&object) ||
+        strncmp(object.soname, "libmpi", strlen("libmpi")) == 0 || strstr(path, "/mca_"))
+        return FRAME_OF_MPI;
+    bool is_libc = !strcmp(object.soname, "libc.so.6") || !strcmp(object.soname, "libpthread.so.0");
+    return is_libc ? FRAME_OF_LIBC : FRAME_OF_PROGRAM;
+}
+
+static void find_build_id(struct module_file *file, const char *notes, const Elf64_Phdr *segment)
+{
+    size_t mask = segment->p_align == 8 ? 7 : 3;
+    for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= segment->p_memsz;) {
+        const Elf64_Nhdr *note = (const void *)(notes + at);
+        size_t content = (at + sizeof *note + note->n_namesz + mask) & ~mask;
+        at = (content + note->n_descsz + mask) & ~mask;
+        if (at <= segment->p_memsz && note->n_type == NT_GNU_BUILD_ID &&
+            note->n_namesz == sizeof ELF_NOTE_GNU && note->n_descsz <= sizeof file->build_id &&
+            memcmp(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
+            file->build_id_size = note->n_descsz;
+            memcpy(file->build_id, notes + content, note->n_descsz);
+        }
+    }
+}
+
+static void describe(struct module_file *file, const struct object *object, const char *path)
+{
+    /* Not on the stack, which in a thread may be small. */
+    static char whole[PATH_MAX];
+    const char *link = *path ? path : "/proc/self/exe";
+    /* A program that has been deleted or replaced still has a name. */
+    const char *known = realpath(link, whole) ? whole : *path ? path : program_invocation_name;
+    snprintf(file->path, sizeof file->path, "%.*s", (int)sizeof file->path - 1, known);
+    for (int i = 0; i < object->header_count; i++) {
+        const Elf64_Phdr *segment = &object->headers[i];
+        if (segment->p_type == PT_NOTE)
+            find_build_id(file, (const char *)(object->base + segment->p_vaddr), segment);
+    }
+}
+
+static unsigned module_number(const struct object *object, const char *path)
+{
+    for (unsigned number = 1; number <= module_count; number++) {
+        if (modules[number].start == object->start && modules[number].end == object->end)
+            return number;
+    }
+    struct record_module *module =
+        module_count < MAX_MODULES ? record_reserve(sizeof *module) : NULL;
+    if (!module)
+        return 0;
+    module->number = ++module_count;
+    modules[module_count].start = object->start;
+    modules[module_count].end = object->end;
+    describe(&module->file, object, path);
+    record_publish(&module->section, RECORD_MODULE);
+    return module_count;
+}
+
+uint64_t frame_on_record(const void *address)
+{
+    /* The call is the instruction before the one that it returns to. */
+    uintptr_t call = (uintptr_t)address - 1;
+    struct object object;
+    const char *path = object_at(&object, call);
+    uint64_t number = path ? module_number(&object, path) : 0;
+    return number ? number << FRAME_OFFSET_BITS | frame_offset(call - object.base) : 0;
+}

@@ -1,0 +1,27 @@
+/* Return addresses, turned into what still means something outside this process. */
+#ifndef JOBPROF_INJECTOR_MPI_FRAMES_H
+#define JOBPROF_INJECTOR_MPI_FRAMES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "injector/mpi/process.h"
+
+/* Gives the calling thread's return addresses, the innermost first, and their number. */
+typedef int unwinder(void **addresses, int most);
+
+/* NULL, with a gap noted, if the node has no libunwind. */
+unwinder *frames_load_unwinder(void);
+
+enum frame_kind {
+    FRAME_OF_PROGRAM = 1,
+    FRAME_OF_MPI, /* the library, a language binding, another PMPI tool, or jobprof */
+    FRAME_OF_LIBC
+};
+
+enum frame_kind frame_kind(const void *address);
+
+/* The frame as a record has it. Puts its module on record if that is new. One thread at a time. */
+uint64_t frame_on_record(const void *address);
+
+#endif

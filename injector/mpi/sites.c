@@ -1,0 +1,190 @@
+#include "injector/mpi/sites.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "injector/mpi/frames.h"
+#include "injector/mpi/record_writer.h"
+#include "injector/mpi/wrappers.h"
+
+/* From this many sites on, a collective's further stacks are not told apart, so that a recursive
+ * program leaves room for its other calls. */
+#define MAX_SITES_BY_STACK (MAX_SITES / 2)
+
+/* Ours, and those of Fortran's bindings. */
+#define FRAMES_TO_CALLER 5
+#define FRAMES_TO_LOOK_AT (STACK_DEPTH + FRAMES_TO_CALLER)
+
+/* No address has this bit. */
+#define KEY_OF_STACK (UINT64_C(1) << 63)
+
+/* By site_key, by a stack's hash, and with NO_FUNCTION the enum frame_kind of an address. */
+struct handle_map site_map;
+
+static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static unwinder *unwind;
+static atomic_uint site_count;
+static uint16_t functions[SITE_NUMBERS];
+
+struct stack {
+    int count;
+    void *addresses[FRAMES_TO_LOOK_AT];
+};
+
+void sites_begin(void)
+{
+    unwind = frames_load_unwinder();
+}
+
+static unsigned number_at(uintptr_t key)
+{
+    const struct site_entry *entry = handle_map_find(&site_map, key);
+    return entry ? entry->number : 0;
+}
+
+static void set_number(uintptr_t key, unsigned number)
+{
+    struct site_entry *entry = handle_map_add(&site_map, key, sizeof *entry);
+    if (entry)
+        entry->number = number;
+}
+
+static enum frame_kind kind_of(const void *address)
+{
+    unsigned kind = number_at(site_key(NO_FUNCTION, address));
+    if (!kind) {
+        kind = frame_kind(address);
+        set_number(site_key(NO_FUNCTION, address), kind);
+    }
+    return kind;
+}
+
+ALWAYS_INLINE void take_stack(struct stack *stack, int most, const void *return_address)
+{
+    stack->count = unwind ? unwind(stack->addresses, most) : 0;
+    if (stack->count > 0)
+        return;
+    stack->count = 1;
+    stack->addresses[0] = (void *)return_address;
+}
+
+/* The stack's count if it has no frame outside MPI. */
+static int caller_in(const struct stack *stack)
+{
+    int frame = 0;
+    while (frame < stack->count && kind_of(stack->addresses[frame]) == FRAME_OF_MPI)
+        frame++;
+    return frame;
+}
+
+/* What is above the C library started the program or its thread. */
+static unsigned add_site(enum function function, const struct stack *stack, uint32_t flags)
+{
+    int first = stack ? caller_in(stack) : 0;
+    size_t count = 0;
+    while (stack && count < STACK_DEPTH && first + (int)count < stack->count &&
+           kind_of(stack->addresses[first + (int)count]) != FRAME_OF_LIBC)
+        count++;
+    struct record_site *site =
+        record_reserve(offsetof(struct record_site, frames) + count * sizeof *site->frames);
+    if (!site)
+        return 0;
+    site->number = site_count + 1;
+    site->flags = flags;
+    site->frame_count = (uint32_t)count;
+    for (size_t i = 0; i < count; i++)
+        site->frames[i] = frame_on_record(stack->addresses[first + (int)i]);
+    record_publish(&site->section, RECORD_SITE);
+    functions[site->number] = (uint16_t)function;
+    return ++site_count;
+}
+
+static unsigned site_for_the_rest(enum function function)
+{
+    uintptr_t key = site_key(function, NULL) | KEY_OF_STACK;
+    if (!number_at(key))
+        set_number(key, add_site(function, NULL, 0));
+    return number_at(key);
+}
+
+/* 0 if the record cannot grow. */
+static unsigned make_site(uintptr_t key, enum function function, const struct stack *stack)
+{
+    int cancel_state = 0;
+    if (pthread_mutex_lock(&lock) != 0)
+        return 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    unsigned number = number_at(key);
+    if (!number && site_count + 1 < SITE_NUMBERS) {
+        number = site_count < MAX_SITES
+                     ? add_site(function, stack, key & KEY_OF_STACK ? SITE_OF_ONE_STACK : 0)
+                     : site_for_the_rest(function);
+        set_number(key, number);
+    }
+    pthread_mutex_unlock(&lock);
+    pthread_setcancelstate(cancel_state, NULL);
+    return number;
+}
+
+/* 0 if the stack is a new one, and there are too many. */
+ALWAYS_INLINE unsigned site_by_stack(enum function function, const void *return_address)
+{
+    struct stack stack;
+    take_stack(&stack, FRAMES_TO_LOOK_AT, return_address);
+    uint64_t key = function;
+    for (int i = 0; i < stack.count; i++)
+        key = handle_hash((key << 5 | key >> 59) ^ (uintptr_t)stack.addresses[i]);
+    unsigned number = number_at(key | KEY_OF_STACK);
+    if (number || site_count >= MAX_SITES_BY_STACK)
+        return number;
+    return make_site(key | KEY_OF_STACK, function, &stack);
+}
+
+ALWAYS_INLINE const void *find_caller(const void *return_address)
+{
+    struct stack stack;
+    if (kind_of(return_address) != FRAME_OF_MPI)
+        return return_address;
+    take_stack(&stack, FRAMES_TO_CALLER, return_address);
+    int frame = caller_in(&stack);
+    if (frame == stack.count) {
+        take_stack(&stack, FRAMES_TO_LOOK_AT, return_address);
+        frame = caller_in(&stack);
+    }
+    return frame < stack.count ? stack.addresses[frame] : return_address;
+}
+
+ALWAYS_INLINE unsigned site_by_caller(enum function function, const void *return_address)
+{
+    uintptr_t key = site_key(function, find_caller(return_address));
+    unsigned number = number_at(key);
+    if (number)
+        return number;
+    struct stack stack;
+    take_stack(&stack, FRAMES_TO_LOOK_AT, return_address);
+    return make_site(key, function, &stack);
+}
+
+struct record_function *site_slot(struct thread *thread, unsigned number)
+{
+    if (!thread->site_slots[number])
+        thread->site_slots[number] = thread_create_slot(thread, functions[number], number);
+    return thread->site_slots[number];
+}
+
+/* Many programs have one routine for each collective, so only the stack says who wanted it. */
+void site_choose(struct thread *thread, enum function function, const void *return_address)
+{
+    if (!thread)
+        return;
+    int saved_errno = errno;
+    unsigned number = 0;
+    if (function_infos[function].group == GROUP_COLLECTIVE && unwind)
+        number = site_by_stack(function, return_address);
+    if (!number)
+        number = site_by_caller(function, return_address);
+    site_make_current(thread, function, number ? site_slot(thread, number) : &thread->discarded);
+    if (!number)
+        process_note_gap(GAP_SPOOL_FULL);
+    errno = saved_errno;
+}
