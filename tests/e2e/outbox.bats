@@ -154,14 +154,28 @@ upload() {
         "$(printf '%s skipped\n' "${ids[@]}")"
 }
 
-@test "a job whose one profiled step misses the first node has entries of one key" {
-    batch -N2 <<<"srun -N1 -n1 --nodelist=n2 --profile-mpi=summary true"
-    equal "$(entries | xargs head -qn1 | jq --slurp --compact-output \
-        '[map([.reason, .revision]), (map(.job | [.cluster, .id, .start]) | unique | length)]')" \
-        '[[["skipped",0],[null,2]],1]'
-    rm -r "$OUTBOX"
-    batch -N2 <<<"srun --profile-mpi=summary true"
-    equal "$(envelope '[.reason, .revision]')" "[null,3]"
+@test "jobprof-server gets each job once, with no command typed, and a wrong cluster's token loses none" {
+    server=("$JOBPROF_PREFIX/bin/jobprof-server" --db "$BATS_TEST_TMPDIR/jobs.db")
+    token=$BATS_TEST_TMPDIR/token
+    admin=$("${server[@]}" token --role admin tester)
+    write_token "$token" "$("${server[@]}" token --role upload another)"
+    in_background "$CHECKOUT/scripts/cluster" admin "${server[@]}" serve --listen "$(head_address):0"
+    eventually grep "listening on" "$BATS_TEST_TMPDIR/servers.log"
+    listening=$(sed -n 's/.*listening on //p' "$BATS_TEST_TMPDIR/servers.log")
+    configure "server_url=$listening" "token_file=$token"
+    jobs_on_server() {
+        as_admin curl --silent --noproxy '*' --oauth2-bearer "$admin" "${listening}api/v1/jobs" |
+            jq --compact-output '.jobs | sort_by(.id | tonumber) | map([.id, .reason, .app])'
+    }
+    plain=$(batch --nodelist=n1 <<<true)
+    eventually grep "job $plain: jobprof-upload: 1 job in $OUTBOX/n1/deferred" "$JOBPROF_CLUSTER/n1.log"
+    write_token "$token" "$("${server[@]}" token --role upload test)"
+    # Its first node takes it for skipped.
+    mixed=$(batch -N2 <<<"srun -N1 -n1 --nodelist=n2 --profile-mpi=summary sleep 0")
+    eventually no_finisher_runs
+    equal "$(entries)" ""
+    contains "$(<"$JOBPROF_CLUSTER/n1.log")" "job $mixed: no step was profiled here; queued"
+    is jobs_on_server "[[\"$plain\",\"skipped\",null],[\"$mixed\",null,\"sleep\"]]"
 }
 
 @test "jobs reach the server by themselves, and a failure waits for its pause or for the admin" {
@@ -172,7 +186,7 @@ upload() {
     mode '{"hold": true}'
     first=$(batch --nodelist=n1 --profile-mpi=summary <<<true)
     eventually is stored "$first"
-    cmp "$(entries)" "$mock/stored/$first"
+    eventually cmp "$(entries)" "$mock/stored/$first"
     mode '{"status": 503, "headers": {"Retry-After": "1000"}}'
     eventually is entries ""
     second=$(batch --nodelist=n1 <<<true)
