@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -63,10 +64,17 @@ static bool give_up_root(void)
 
 static bool receive(int child, unsigned seconds, struct answer *answer)
 {
-    struct timeval limit = {.tv_sec = seconds};
-    setsockopt(child, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-    if (recv(child, answer, sizeof *answer, MSG_WAITALL) != sizeof *answer)
-        return false;
+    gint64 deadline_us = g_get_monotonic_time() + (gint64)seconds * G_USEC_PER_SEC;
+    for (size_t used = 0; used < sizeof *answer;) {
+        struct pollfd readable = {.fd = child, .events = POLLIN};
+        gint64 left_ms = (deadline_us - g_get_monotonic_time()) / 1000;
+        ssize_t length = poll(&readable, 1, (int)MAX(left_ms, 0)) > 0
+                             ? read(child, (char *)answer + used, sizeof *answer - used)
+                             : 0;
+        if (length <= 0)
+            return false;
+        used += (size_t)length;
+    }
     TERMINATE(answer->cause);
     for (size_t i = 0; i < BATCH_MAX_ENTRIES; i++)
         TERMINATE(answer->results[i].reason);

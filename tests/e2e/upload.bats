@@ -292,6 +292,18 @@ change_state() {
     equal "$(left)" "1 2 3"
 }
 
+@test "an uploader that is stopped and continued goes on" {
+    mode '{"hold": true}'
+    in_background "$UPLOADER" --config conf
+    eventually is stored "1 2 3"
+    kill -STOP "${servers[1]}"
+    eventually grep "^State:.T" "/proc/${servers[1]}/status"
+    kill -CONT "${servers[1]}"
+    mode '{}'
+    wait "${servers[1]}"
+    equal "$(left)" ""
+}
+
 @test "an entry that comes while an uploader is at work is sent by the one that waits behind it" {
     mode '{"hold": true}'
     in_background "$UPLOADER" --config conf --when-due
