@@ -5,6 +5,7 @@
 
 #include "common/config.h"
 #include "common/text.h"
+#include "runner/search/locate.h"
 
 void refuse_usage(const struct command *command, const char *format, ...)
 {
@@ -42,14 +43,19 @@ int next_option(const struct command *command, int argc, char **argv, const char
     return option;
 }
 
+int locate_named_job(const char *job, struct folder *folder, struct error *err)
+{
+    struct config config;
+    config_load(&config, SYSCONFDIR "/jobprof.conf", 0, NULL, NULL);
+    int result = folder_locate(folder, job, config.report_dir, notify_stderr, err);
+    config_release(&config);
+    return result;
+}
+
 int locate_job(const struct command *command, int argc, char **argv, struct folder *folder,
                struct error *err)
 {
     if (argc - optind != 1)
         refuse_usage(command, "%s needs one JOB: a report folder or a job id", command->name);
-    struct config config;
-    config_load(&config, SYSCONFDIR "/jobprof.conf", 0, NULL, NULL);
-    int result = folder_locate(folder, argv[optind], config.report_dir, err);
-    config_release(&config);
-    return result;
+    return locate_named_job(argv[optind], folder, err);
 }

@@ -19,8 +19,10 @@ struct command {
 };
 
 extern const struct command check_command;
+extern const struct command diff_command;
 extern const struct command events_command;
 extern const struct command export_command;
+extern const struct command list_command;
 extern const struct command report_command;
 extern const struct command run_command;
 extern const struct command top_command;
@@ -29,6 +31,9 @@ extern const struct command top_command;
  * and start `letters` with ":", after any "+". */
 int next_option(const struct command *command, int argc, char **argv, const char *letters,
                 const struct option *options);
+
+/* Finds the folder of a JOB: a path or an id. */
+int locate_named_job(const char *job, struct folder *folder, struct error *err);
 
 /* Finds the folder of the one JOB that is left after the options. Exits if there is not just one.
  */

@@ -4,8 +4,9 @@
 
 #include "cli/command.h"
 
-static const struct command *const commands[] = {&run_command,    &report_command, &top_command,
-                                                 &export_command, &events_command, &check_command};
+static const struct command *const commands[] = {&run_command,    &list_command, &report_command,
+                                                 &top_command,    &diff_command, &export_command,
+                                                 &events_command, &check_command};
 
 #define COMMAND_COUNT (sizeof commands / sizeof(void *))
 
@@ -19,7 +20,7 @@ static void print_help(FILE *stream)
         fprintf(stream, "  jobprof %s %s\n      %s\n", commands[i]->name, commands[i]->arguments,
                 commands[i]->summary);
     fputs("  jobprof --version\n\n"
-          "JOB is a report folder, or the id of a job that ran in this directory.\n"
+          "JOB is a report folder, or the id of one of your jobs, like 123 or 123_4.\n"
           "`jobprof COMMAND --help` and `man jobprof` say more.\n",
           stream);
 }

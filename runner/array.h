@@ -4,7 +4,7 @@
 
 #include "formats/summary.h"
 
-/* Sums up the elements that are where folder_locate would find them, merging those that are owed
+/* Sums up the elements of the newest array with that id, merging those that are owed
  * it. Returns NULL if there are none. report_dir may be empty. */
 json_t *summarise_array(const char *array_job, const char *report_dir);
 

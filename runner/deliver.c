@@ -8,6 +8,7 @@
 #include "common/files.h"
 #include "formats/clock.h"
 #include "runner/data.h"
+#include "runner/index.h"
 #include "runner/publish.h"
 #include "runner/spool_names.h"
 #include "runner/waiting.h"
@@ -72,13 +73,23 @@ static int merge_if_whole(const struct folder *folder, const struct part_step *s
     return summary ? 0 : -1;
 }
 
+/* The report comes first, since the home may hang. */
+static int merge_and_index(const struct folder *folder, const struct part_step *step,
+                           struct error *err)
+{
+    int result = merge_if_whole(folder, step, err);
+    if (folder->is_first_use)
+        index_add(folder);
+    return result;
+}
+
 int deliver_step(struct folder *folder, const struct request *request, const char *step_spool,
                  notify_function *notify, struct error *err)
 {
     g_autoptr(GBytes) part = collect(request, step_spool, err);
     if (!part || deliver_part(folder, request, part, notify, err) < 0)
         return -1;
-    return merge_if_whole(folder, &request->step, err);
+    return merge_and_index(folder, &request->step, err);
 }
 
 static void remove_records(const char *step_spool)
@@ -128,7 +139,7 @@ int end_step(struct request *request, const char *user_spool, notify_function *n
         return -1;
     waiting_remove(user_spool, request);
     remove_records(step_spool);
-    return merge_if_whole(&folder, &request->step, err);
+    return merge_and_index(&folder, &request->step, err);
 }
 
 int end_abandoned_steps(const char *user_spool, notify_function *notify, struct error *err)

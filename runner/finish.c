@@ -9,6 +9,7 @@
 #include "formats/part_writer.h"
 #include "runner/data.h"
 #include "runner/deliver.h"
+#include "runner/index.h"
 #include "runner/publish.h"
 #include "runner/upload.h"
 #include "runner/waiting.h"
@@ -130,7 +131,9 @@ static int finish_for_all(const struct finish *finish, struct error *err)
     }
     if (upload(finish, &later) < 0)
         result = fail(err, "%s", later.text);
-    if (is_temporary && result == 0)
+    if (!is_temporary)
+        index_add(folder);
+    else if (result == 0)
         remove_folder(folder);
     return result;
 }

@@ -10,11 +10,6 @@
 #include "formats/clock.h"
 #include "runner/data.h"
 
-#define HIDDEN_FOLDER ".jobprof"
-
-/* How far a node's clock may be ahead of the file server's. */
-#define CLOCK_SLACK_SECONDS 10
-
 /* Holds the cluster and the id of the job whose folder this is. */
 #define OWNER_FILE "data/job"
 
@@ -93,7 +88,8 @@ static int name_folder(struct folder *folder, const struct request *request, enu
         return -1;
     if (!g_path_is_absolute(path))
         return fail(err, "the %s directory is not known", place == AT_HOME ? "home" : "job's");
-    *folder = (struct folder){0};
+    *folder = (struct folder){.step = request->step};
+    SET_TEXT(folder->home, request->home);
     if (g_snprintf(folder->path, PATH_MAX, place == BELOW_THAT ? "%s/jobprof-%s" : "%s", path,
                    label) >= PATH_MAX)
         return fail(err, "the path of the report folder is too long");
@@ -109,8 +105,8 @@ static bool has_file(const char *folder, const char *name)
     return access(path, F_OK) == 0;
 }
 
-/* The id in the owner file, or NULL. Another node may have made the file and not yet filled it. */
-static char *read_owner(const struct folder *folder)
+/* Another node may have made the file and not yet filled it. */
+char *folder_owner(const struct folder *folder)
 {
     const gulong pause_us = 20000;
     g_autofree char *path = g_build_filename(folder->path, OWNER_FILE, NULL);
@@ -127,6 +123,7 @@ static char *read_owner(const struct folder *folder)
     return g_strdup("");
 }
 
+/* Returns 1 if it made the file, and 0 if that was there. */
 static int create_with_line(const char *folder, const char *name, const char *line)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
@@ -135,7 +132,7 @@ static int create_with_line(const char *folder, const char *name, const char *li
         return errno == EEXIST ? 0 : -1;
     bool written = dprintf(file, "%s\n", line) > 0;
     if (close(file) == 0 && written)
-        return 0;
+        return 1;
     int cause = errno;
     unlink(path);
     errno = cause;
@@ -155,7 +152,7 @@ static char *owner_line(const struct part_step *step)
 /* Ids come again, but no step of a job starts after the job has ended. */
 static bool belongs_to(const struct folder *folder, const struct part_step *step)
 {
-    g_autofree char *found = read_owner(folder);
+    g_autofree char *found = folder_owner(folder);
     g_autofree char *expected = owner_line(step);
     g_autofree char *name = data_ending_name(step->attempt);
     g_autofree char *ending = data_path(folder, name);
@@ -170,12 +167,12 @@ static bool has_files_in_our_way(const struct folder *folder)
 {
     g_autofree char *data = data_path(folder, NULL);
     g_autoptr(GDir) entries = g_dir_open(data, 0, NULL);
-    return (has_file(folder->path, "report.txt") || has_file(folder->path, "summary.json") ||
-            (entries && g_dir_read_name(entries))) &&
+    return (has_file(folder->path, "report.txt") || has_file(folder->path, "report.html") ||
+            has_file(folder->path, "summary.json") || (entries && g_dir_read_name(entries))) &&
            !has_file(folder->path, OWNER_FILE);
 }
 
-static int claim(const struct folder *folder, const struct part_step *step, struct error *err)
+static int claim(struct folder *folder, const struct part_step *step, struct error *err)
 {
     /* A folder that the user has made is not ours to hide from git. */
     bool is_new = access(folder->path, F_OK) != 0;
@@ -185,23 +182,26 @@ static int claim(const struct folder *folder, const struct part_step *step, stru
     if (status.st_uid != geteuid())
         return cannot_write(folder, "it belongs to another user", err);
     if (has_files_in_our_way(folder))
-        return cannot_write(folder, "its report.txt, summary.json or data/ is not ours", err);
+        return cannot_write(folder,
+                            "its report.txt, report.html, summary.json or data/ is not ours", err);
     if (is_new)
         create_with_line(folder->path, ".gitignore", "*");
 
     g_autofree char *data = data_path(folder, NULL);
     g_autofree char *owner = owner_line(step);
-    if ((mkdir(data, 0777) != 0 && errno != EEXIST) ||
-        create_with_line(folder->path, OWNER_FILE, owner) < 0)
+    if (mkdir(data, 0777) != 0 && errno != EEXIST)
         return cannot_write(folder, g_strerror(errno), err);
+    int created = create_with_line(folder->path, OWNER_FILE, owner);
+    if (created < 0)
+        return cannot_write(folder, g_strerror(errno), err);
+    folder->is_first_use |= created > 0;
     if (!belongs_to(folder, step))
         return cannot_write(folder, "it holds the report of another job", err);
     return 0;
 }
 
 /* A passing fault must not send one node's parts to another place than the rest. */
-static int claim_patiently(const struct folder *folder, const struct part_step *step,
-                           struct error *err)
+static int claim_patiently(struct folder *folder, const struct part_step *step, struct error *err)
 {
     return claim(folder, step, err) == 0 ? 0 : claim(folder, step, err);
 }
@@ -249,39 +249,7 @@ bool folder_find(struct folder *folder, const struct request *request)
     return false;
 }
 
-/* The job's folder under any cluster's name, or NULL. */
-static char *find_central(const char *report_dir, const char *job)
+bool folder_is_report(const char *path)
 {
-    struct error err;
-    g_autofree char *own = g_build_filename(report_dir, g_get_user_name(), NULL);
-    g_autofree char *glob = g_strconcat("*-", job, NULL);
-    g_autoptr(GPtrArray) names = *report_dir ? folder_list(own, glob, &err) : NULL;
-    return names && names->len ? g_build_filename(own, names->pdata[0], NULL) : NULL;
-}
-
-int folder_locate(struct folder *folder, const char *job, const char *report_dir, struct error *err)
-{
-    /* Component 1 of a heterogeneous job, 123+1, is in the report of 123. */
-    g_autofree char *id = g_strndup(job, strcspn(job, "+"));
-    g_autofree char *central = find_central(report_dir, id);
-    g_autofree char *asked = g_strconcat("jobprof-", id, NULL);
-    g_autofree char *by_default = g_build_filename(HIDDEN_FOLDER, id, NULL);
-    g_autofree char *at_home = g_build_filename(g_get_home_dir(), HIDDEN_FOLDER, id, NULL);
-    const char *candidates[] = {job, asked, by_default, at_home, central};
-    for (size_t i = 0; *job && i < G_N_ELEMENTS(candidates) && candidates[i]; i++) {
-        if (has_file(candidates[i], OWNER_FILE) || has_file(candidates[i], "summary.json")) {
-            *folder = (struct folder){0};
-            g_strlcpy(folder->path, candidates[i], sizeof folder->path);
-            return 0;
-        }
-    }
-    if (access(job, F_OK) == 0 && g_file_test(job, G_FILE_TEST_IS_DIR) && access(job, X_OK) != 0)
-        return fail(err, "cannot read %s: %m", job);
-    if (access(job, F_OK) == 0)
-        return fail(err, "%s is not a report folder: it has no summary.json and no parts", job);
-    return fail(err,
-                "found no report for \"%s\" here or in ~/" HIDDEN_FOLDER
-                "; go to the job's directory, give the report folder's path, or for an array name "
-                "one element",
-                job);
+    return has_file(path, "summary.json") || has_file(path, OWNER_FILE);
 }

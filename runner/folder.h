@@ -8,9 +8,19 @@
 #include "common/error.h"
 #include "formats/request.h"
 
+#define HIDDEN_FOLDER ".jobprof"
+
+/* How far a node's clock may be ahead of the file server's. */
+#define CLOCK_SLACK_SECONDS 10
+
 struct folder {
     char path[PATH_MAX];
     char text_copy[PATH_MAX]; /* where else report.txt goes, or empty */
+
+    /* For the index; only folder_make and folder_find fill these in. */
+    char home[PATH_MAX];
+    struct part_step step;
+    bool is_first_use; /* so for one of all the job's steps and nodes */
 };
 
 /* Makes the job's folder. If that fails, or the folder holds another report, tries the next place,
@@ -21,9 +31,9 @@ int folder_make(struct folder *folder, const struct request *request, notify_fun
 /* Finds the folder that folder_make made, if it did. */
 bool folder_find(struct folder *folder, const struct request *request);
 
-/* Finds a folder by its path, or by a job id below the current directory, the home directory or the
- * site's report_dir, which may be empty. */
-int folder_locate(struct folder *folder, const char *job, const char *report_dir,
-                  struct error *err);
+bool folder_is_report(const char *path);
+
+/* The cluster and the id of the folder's job, with a space between them, for g_free; or NULL. */
+char *folder_owner(const struct folder *folder);
 
 #endif

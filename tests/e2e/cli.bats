@@ -15,7 +15,7 @@ profile_ring() {
     run -0 as_user jobprof --version
     [[ $output =~ ^jobprof\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
     run -0 as_user jobprof --help
-    for command in run report export; do
+    for command in run list report diff export; do
         contains "$output" "jobprof $command "
         contains "$(as_user jobprof "$command" --help)" "Usage: jobprof $command "
     done
@@ -33,6 +33,10 @@ run --profile-mpi=count touch ran|the modes are none, summary, counts
 run --profile-mpi|--profile-mpi needs a value
 report|report needs one JOB
 report --xml 1|unknown option --xml
+list 1|list takes no JOB
+list --limit=0|--limit needs a number from 1 on, not "0"
+diff 1|diff needs two jobs
+diff --run|--run needs a value
 export 1|export needs --format
 export --format=csv 1|unknown format "csv"; the formats are ranks, functions, pairs
 END

@@ -47,6 +47,11 @@ load jobs
     equal "$(cd notes && summary .runs_total)" 1
     equal "$(LC_ALL=C ls -A results)" $'data\nlog\nreport.html\nreport.txt\nsummary.json'
 
+    as_user sh -c 'mkdir pages && echo mine >pages/report.html'
+    as_user srun --profile-mpi=summary --profile-mpi-dir=pages true
+    equal "$(<pages/report.html)" mine
+    equal "$(cd pages && summary .runs_total)" 1
+
     as_user sh -c 'mkdir empty data && touch data/mesh.part'
     as_user srun --profile-mpi=summary --profile-mpi-dir=empty true
     as_user srun --profile-mpi=summary --profile-mpi-dir=. true

@@ -1,0 +1,100 @@
+#include "reports/diff/figures.h"
+
+const struct figure_kind run_figures[] = {
+    {"parallel", "Parallel efficiency within the run", UNIT_SHARE, "efficiency.parallel",
+     "efficiency.estimated"},
+    {"load_balance", "  load balance", UNIT_SHARE, "efficiency.load_balance",
+     "efficiency.estimated"},
+    {"communication", "  communication", UNIT_SHARE, "efficiency.communication",
+     "efficiency.estimated"},
+    {"cpu", "CPUs busy, with spin", UNIT_SHARE, "efficiency.cpu", "resources.cpu_estimated"},
+    {"cpu_time_s", "CPU time", UNIT_SECONDS, "resources.cpu_time_s", "resources.cpu_estimated"},
+    {"allocated_cpu_hours", "CPU-hours allocated", UNIT_PLAIN, "allocated_cpu_hours", NULL},
+    {"peak_memory_bytes", "Peak memory on a node", UNIT_BYTES, "resources.peak_memory_bytes",
+     "resources.memory_estimated"},
+    {"bytes_read", "Read", UNIT_BYTES, "io.bytes_read", "io.estimated"},
+    {"bytes_written", "Written", UNIT_BYTES, "io.bytes_written", "io.estimated"},
+    {"ipc", "Instructions per cycle", UNIT_PLAIN, "processor.ipc", NULL},
+    {"frequency_ghz", "Frequency, GHz", UNIT_PLAIN, "processor.frequency_ghz", NULL},
+    {"gflop_per_s", "GFLOP/s", UNIT_PLAIN, "hardware.gflop_per_s", NULL},
+    {0},
+};
+
+const struct figure_kind job_figures[] = {
+    {"elapsed_s", "Elapsed", UNIT_SECONDS, "totals.elapsed_s", NULL},
+    {"allocated_cpu_hours", "CPU-hours allocated", UNIT_PLAIN, "totals.allocated_cpu_hours", NULL},
+    {"peak_memory_bytes", "Peak memory on a node", UNIT_BYTES, "totals.peak_memory_bytes",
+     "totals.memory_estimated"},
+    {"energy_j", "Energy", UNIT_JOULES, "energy.job_j", "energy.shared"},
+    {0},
+};
+
+static json_t *compared(double a, double b, bool is_estimated)
+{
+    json_t *pair = both(a, b);
+    json_object_set_new(pair, "estimated", json_boolean(is_estimated));
+    return pair;
+}
+
+json_t *diff_figures(const struct figure_kind *kinds, const json_t *of_a, const json_t *of_b)
+{
+    json_t *figures = json_object();
+    for (const struct figure_kind *kind = kinds; kind->key; kind++) {
+        const char *flag = kind->estimated_path;
+        bool is_estimated =
+            flag && (json_is_true(member_at(of_a, flag)) || json_is_true(member_at(of_b, flag)));
+        json_object_set_new(
+            figures, kind->key,
+            compared(figure_at(of_a, kind->path), figure_at(of_b, kind->path), is_estimated));
+    }
+    return figures;
+}
+
+json_t *diff_counters(const struct side sides[2])
+{
+    json_t *counters = json_object();
+    for (int side = A; side <= B; side++) {
+        const char *name = NULL;
+        json_t *unused = NULL;
+        json_object_foreach (json_object_get(sides[side].run, "counters"), name, unused) {
+            const json_t *a = json_object_get(json_object_get(sides[A].run, "counters"), name);
+            const json_t *b = json_object_get(json_object_get(sides[B].run, "counters"), name);
+            json_object_set_new(
+                counters, name,
+                compared(figure_at(a, "value"), figure_at(b, "value"),
+                         figure_at(a, "coverage") < 1 || figure_at(b, "coverage") < 1));
+        }
+    }
+    return counters;
+}
+
+static json_t *find_finding(const json_t *findings, const json_t *like)
+{
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        if (g_str_equal(text_at(json_array_get(findings, i), "id"), text_at(like, "id")))
+            return json_array_get(findings, i);
+    }
+    return NULL;
+}
+
+json_t *diff_findings(const struct side sides[2])
+{
+    json_t *lists[2];
+    for (int side = A; side <= B; side++) {
+        lists[side] = json_object_get(sides[side].run, "findings");
+        /* The release that made the first findings is also the first with this member. */
+        if (!json_object_get(sides[side].run, "resources") && !json_array_size(lists[side]))
+            return json_null();
+    }
+    json_t *findings = json_pack("{s:[], s:[], s:[]}", "came", "went", "stayed");
+    for (int side = A; side <= B; side++) {
+        for (size_t i = 0; i < json_array_size(lists[side]); i++) {
+            json_t *finding = json_array_get(lists[side], i);
+            if (!find_finding(lists[!side], finding))
+                json_array_append(json_object_get(findings, side == A ? "went" : "came"), finding);
+            else if (side == B)
+                json_array_append(json_object_get(findings, "stayed"), finding);
+        }
+    }
+    return findings;
+}

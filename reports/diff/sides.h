@@ -1,0 +1,56 @@
+/* What the files of the diff share. An array of two has A's first. */
+#ifndef JOBPROF_REPORTS_DIFF_SIDES_H
+#define JOBPROF_REPORTS_DIFF_SIDES_H
+
+#include <math.h>
+#include <stdbool.h>
+
+#include "formats/summary.h"
+#include "reports/units.h"
+
+enum {
+    A,
+    B
+};
+
+/* Two runs of one job differ by 4% with no cause that a profile could show. */
+#define NOISE_SHARE 0.05
+#define NOISE_SECONDS 0.1
+
+struct side {
+    const json_t *summary;
+    const json_t *run;
+};
+
+extern const char *const side_keys[2];  /* "a" and "b" */
+extern const char *const side_names[2]; /* "A" and "B" */
+
+/* A member by a path like "mpi.span_s", or NULL. */
+json_t *member_at(const json_t *object, const char *path);
+
+/* NAN stands for what was not measured, and is null in JSON. */
+double figure_at(const json_t *object, const char *path);
+json_t *figure(double value);
+
+/* {"a": ..., "b": ...} */
+json_t *both(double a, double b);
+
+/* b - a of such an object. */
+double change_of(const json_t *pair);
+
+bool is_within_noise(double a_s, double b_s);
+bool ended_well(const json_t *run);
+
+/* The processes over which the run's MPI figures are summed; NAN without MPI. */
+double rank_count(const json_t *run);
+
+/* True if the summary had no room for all of that list of the run's. */
+bool is_cut(const struct side *side, const char *list);
+
+/* A new array of the rows, in order of how much that member changed, the most first. */
+json_t *by_change(json_t *rows, const char *member);
+
+/* "1.4x", or "1.08x" where one decimal would say too little. */
+struct label factor_label(double factor);
+
+#endif

@@ -1,0 +1,298 @@
+#include "reports/diff/tables.h"
+
+#include "common/text.h"
+#include "reports/diff/figures.h"
+#include "reports/page.h"
+
+#define NAME_COLUMNS 44
+#define MOST_ROWS 8
+
+/* A function with less of both runs' time is not worth a row. */
+#define NOTABLE_SHARE 0.002
+
+G_GNUC_PRINTF(1, 2) static struct label printed(const char *format, ...)
+{
+    struct label label;
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(label.text, sizeof label.text, format, arguments);
+    va_end(arguments);
+    return label;
+}
+
+static struct label plain_label(double value)
+{
+    int decimals = value > 0 ? 2 - (int)floor(log10(value)) : 0;
+    return printed(value < 1e9 ? "%.*f" : "%.*e", CLAMP(decimals, 0, 6), value);
+}
+
+static struct label amount_label(double value, enum unit unit)
+{
+    if (!isfinite(value))
+        return printed("n/a");
+    if (fabs(value) >= 1e18 || (value < 0 && unit != UNIT_SECONDS))
+        return printed("%.2e", value);
+    switch (unit) {
+    case UNIT_SHARE:
+        return printed("%.0f%%", 100 * value);
+    case UNIT_SECONDS:
+        return value == 0 ? printed("0")
+                          : printed("%s%s", value < 0 ? "-" : "", seconds_label(fabs(value)).text);
+    case UNIT_BYTES:
+        return value == 0 ? printed("0") : bytes_label((json_int_t)value);
+    case UNIT_JOULES:
+        return value < 3.6e6 ? printed("%s kJ", plain_label(value / 1e3).text)
+                             : printed("%s kWh", plain_label(value / 3.6e6).text);
+    case UNIT_COUNT:
+        return count_label((json_int_t)value);
+    default:
+        return plain_label(value);
+    }
+}
+
+static struct label relative_change(double a, double b, enum unit unit)
+{
+    if (!isfinite(b - a))
+        return printed("%s", "");
+    double points = unit == UNIT_SHARE ? round(100 * b) - round(100 * a) : round(100 * (b / a - 1));
+    if (a == b || points == 0)
+        return printed("same");
+    if (unit == UNIT_SHARE)
+        return printed("%+.0f point%s", points, fabs(points) == 1 ? "" : "s");
+    if (a <= 0)
+        return printed("new");
+    return points >= 100 ? factor_label(b / a) : printed("%+.0f%%", points);
+}
+
+static struct label time_change(double seconds)
+{
+    if (isnan(seconds))
+        return printed("%s", "");
+    return printed("%s%s", seconds > 0 ? "+" : "", amount_label(seconds, UNIT_SECONDS).text);
+}
+
+static void add_line(GString *page, const char *name, const char *a, const char *b,
+                     const char *change)
+{
+    page_cell(page, name, NAME_COLUMNS);
+    g_string_append_printf(page, " %11.11s %11.11s", a, b);
+    g_string_append_printf(page, *change ? " %11.11s\n" : "%s\n", change);
+}
+
+static void add_heading(GString *page, const char *title)
+{
+    add_line(g_string_append_c(page, '\n'), title, "A", "B", "Change");
+}
+
+static void add_time_row(GString *page, const char *name, double a_s, double b_s)
+{
+    g_autofree char *indented = g_strconcat("  ", name, NULL);
+    add_line(page, indented, amount_label(a_s, UNIT_SECONDS).text,
+             amount_label(b_s, UNIT_SECONDS).text, time_change(b_s - a_s).text);
+}
+
+static void add_figure_row(GString *page, const char *name, const json_t *pair, enum unit unit)
+{
+    double values[2] = {figure_at(pair, "a"), figure_at(pair, "b")};
+    if (isnan(values[A]) && isnan(values[B]))
+        return;
+    const char *mark = json_is_true(json_object_get(pair, "estimated")) ? " (estimated)" : "";
+    g_autofree char *fitted = text_fitted(name, NAME_COLUMNS - 2 - (int)strlen(mark));
+    g_autofree char *label = g_strconcat("  ", fitted, mark, NULL);
+    add_line(page, label, amount_label(values[A], unit).text, amount_label(values[B], unit).text,
+             relative_change(values[A], values[B], unit).text);
+}
+
+static const char *part_name(const json_t *part)
+{
+    static const char *const names[][2] = {
+        {"compute", "Computing, outside MPI"},
+        {"finalize-wait", "Waiting for the last rank to finish"},
+        {"start-up", "Start-up, in MPI_Init"},
+        {"rest", "The rest: launch, set-up and exit"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (g_str_equal(text_at(part, "part"), names[i][0]))
+            return names[i][1];
+    }
+    return text_at(part, "function");
+}
+
+static bool is_notable(const json_t *time, const json_t *diff)
+{
+    return number_at(time, "a") >= NOTABLE_SHARE * figure_at(diff, "elapsed_s.a") ||
+           number_at(time, "b") >= NOTABLE_SHARE * figure_at(diff, "elapsed_s.b");
+}
+
+void add_breakdown_table(GString *page, const json_t *diff)
+{
+    const json_t *parts = json_object_get(diff, "breakdown");
+    if (!json_array_size(parts))
+        return;
+    add_heading(page, "Time of the average rank");
+    double others_s[2] = {0, 0};
+    int others = 0;
+    for (size_t i = 0, shown = 0; i < json_array_size(parts); i++) {
+        const json_t *part = json_array_get(parts, i);
+        const json_t *time = json_object_get(part, "time_s");
+        bool is_function = g_str_equal(text_at(part, "part"), "mpi");
+        if (!is_function || (is_notable(time, diff) && shown++ < MOST_ROWS)) {
+            add_time_row(page, part_name(part), number_at(time, "a"), number_at(time, "b"));
+        } else {
+            others_s[A] += number_at(time, "a");
+            others_s[B] += number_at(time, "b");
+            others++;
+        }
+    }
+    if (others)
+        add_time_row(page, noun_label(others, "other MPI function").text, others_s[A], others_s[B]);
+    add_time_row(page, "Elapsed, their sum", figure_at(diff, "elapsed_s.a"),
+                 figure_at(diff, "elapsed_s.b"));
+}
+
+static void add_table(GString *page, const char *title, const GString *rows)
+{
+    if (rows->len == 0)
+        return;
+    add_heading(page, title);
+    g_string_append(page, rows->str);
+}
+
+/* Times are here only where no breakdown has them. */
+void add_calls_table(GString *page, const json_t *diff)
+{
+    static const struct figure_kind kinds[] = {
+        {"time_s", "time", UNIT_SECONDS, NULL, NULL},
+        {"calls", "calls", UNIT_COUNT, NULL, NULL},
+        {"bytes_sent", "sent", UNIT_BYTES, NULL, NULL},
+    };
+    const json_t *functions = json_object_get(diff, "functions");
+    size_t first_kind = json_array_size(json_object_get(diff, "breakdown")) ? 1 : 0;
+    g_autoptr(GString) rows = g_string_new(NULL);
+    for (size_t i = 0, shown = 0; i < json_array_size(functions) && shown < MOST_ROWS; i++) {
+        const json_t *function = json_array_get(functions, i);
+        gsize before = rows->len;
+        for (size_t k = first_kind; k < G_N_ELEMENTS(kinds); k++) {
+            const json_t *pair = json_object_get(function, kinds[k].key);
+            g_autofree char *name =
+                g_strdup_printf("%s, %s", text_at(function, "function"), kinds[k].label);
+            if (number_at(pair, "a") != number_at(pair, "b") &&
+                !g_str_equal(text_at(function, "group"), "setup"))
+                add_figure_row(rows, name, pair, kinds[k].unit);
+        }
+        shown += rows->len > before;
+    }
+    add_table(page, "MPI calls that differ, summed over ranks", rows);
+}
+
+static char *site_place(const json_t *site)
+{
+    const json_t *lines = member_at(site, "lines.b");
+    lines = json_array_size(lines) ? lines : member_at(site, "lines.a");
+    GString *place = g_string_new(text_at(site, *text_at(site, "caller") ? "caller" : "address"));
+    if (place->len == 0)
+        g_string_append(place, "an unknown place");
+    if (*text_at(site, "file"))
+        g_string_append_printf(place, ", %s", text_at(site, "file"));
+    if (*text_at(site, "file") && json_array_size(lines))
+        g_string_append_printf(place, ":%lld", json_integer_value(json_array_get(lines, 0)));
+    if (json_array_size(lines) > 1)
+        g_string_append_printf(
+            place, " and %s", noun_label((json_int_t)json_array_size(lines) - 1, "more line").text);
+    return g_string_free(place, FALSE);
+}
+
+void add_site_changes(GString *page, const json_t *diff)
+{
+    const json_t *sites = json_object_get(diff, "call_sites");
+    g_autoptr(GString) rows = g_string_new(NULL);
+    for (size_t i = 0, shown = 0; i < json_array_size(sites) && shown < MOST_ROWS; i++) {
+        const json_t *site = json_array_get(sites, i);
+        const json_t *time = json_object_get(site, "time_per_rank_s");
+        if (!is_notable(time, diff))
+            continue;
+        g_autofree char *place = site_place(site);
+        add_time_row(rows, text_at(site, "function"), figure_at(time, "a"), figure_at(time, "b"));
+        page_paragraph(rows, 6, "    in %.300s", place);
+        shown++;
+    }
+    add_table(page, "Call sites, time of the average rank", rows);
+}
+
+static void add_figure_rows(GString *rows, const struct figure_kind *kinds, const json_t *figures)
+{
+    for (const struct figure_kind *kind = kinds; kind->key; kind++)
+        add_figure_row(rows, kind->label, json_object_get(figures, kind->key), kind->unit);
+}
+
+void add_figure_tables(GString *page, const json_t *diff, bool has_several_runs)
+{
+    g_autoptr(GString) rows = g_string_new(NULL);
+    add_figure_rows(rows, run_figures, json_object_get(diff, "figures"));
+    if (!has_several_runs)
+        add_figure_row(rows, "Energy", member_at(diff, "totals.energy_j"), UNIT_JOULES);
+    add_table(page, "Efficiency and resources", rows);
+
+    g_string_truncate(rows, 0);
+    const char *name = NULL;
+    json_t *pair = NULL;
+    json_object_foreach (json_object_get(diff, "counters"), name, pair)
+        add_figure_row(rows, name, pair, UNIT_COUNT);
+    add_table(page, "Counters", rows);
+
+    g_string_truncate(rows, 0);
+    if (has_several_runs)
+        add_figure_rows(rows, job_figures, json_object_get(diff, "totals"));
+    add_table(page, "The whole jobs", rows);
+}
+
+static struct label run_time(const json_t *run)
+{
+    if (!json_is_object(run))
+        return printed("-");
+    return printed("%s%s", g_str_equal(text_at(run, "outcome"), "completed") ? "" : "*",
+                   amount_label(figure_at(run, "elapsed_s"), UNIT_SECONDS).text);
+}
+
+static char *pair_name(const json_t *pair)
+{
+    const json_t *a = json_object_get(pair, "a");
+    const json_t *b = json_object_get(pair, "b");
+    g_autofree char *app = text_fitted(text_at(json_is_object(a) ? a : b, "app"), 20);
+    if (!json_is_object(a) || !json_is_object(b))
+        return g_strdup_printf("  %s, run %s of %s", app, text_at(json_is_object(a) ? a : b, "id"),
+                               side_names[json_is_object(a) ? A : B]);
+    if (g_str_equal(text_at(a, "id"), text_at(b, "id")))
+        return g_strdup_printf("  %s, run %s", app, text_at(a, "id"));
+    return g_strdup_printf("  %s, runs %s and %s", app, text_at(a, "id"), text_at(b, "id"));
+}
+
+/* A run that only one job has counts with all its time. */
+void add_run_table(GString *page, const json_t *diff)
+{
+    const json_t *pairs = json_object_get(diff, "runs");
+    g_autoptr(json_t) rows = json_array();
+    for (size_t i = 0; i < json_array_size(pairs); i++) {
+        json_t *pair = json_array_get(pairs, i);
+        json_array_append_new(rows,
+                              json_pack("{s:O, s:o}", "pair", pair, "time_s",
+                                        both(json_number_value(member_at(pair, "a.elapsed_s")),
+                                             json_number_value(member_at(pair, "b.elapsed_s")))));
+    }
+    g_autoptr(json_t) sorted = by_change(rows, "time_s");
+    add_heading(page, "Runs, by the change in their time");
+    bool has_mark = false;
+    for (size_t i = 0; i < MIN(json_array_size(sorted), MOST_ROWS); i++) {
+        const json_t *row = json_array_get(sorted, i);
+        g_autofree char *name = pair_name(json_object_get(row, "pair"));
+        struct label a = run_time(member_at(row, "pair.a"));
+        struct label b = run_time(member_at(row, "pair.b"));
+        add_line(page, name, a.text, b.text,
+                 time_change(change_of(json_object_get(row, "time_s"))).text);
+        has_mark |= *a.text == '*' || *b.text == '*';
+    }
+    if (json_array_size(sorted) > MOST_ROWS)
+        page_paragraph(page, 2, "  and %zu more", json_array_size(sorted) - MOST_ROWS);
+    page_paragraph(page, 0, "%s--run=ID, or --run-a=ID and --run-b=ID, compares other runs.",
+                   has_mark ? "A run with * did not end well. " : "");
+}

@@ -1,0 +1,254 @@
+#include "reports/diff/times.h"
+
+#include <string.h>
+
+/* Sampled polls and rounding make the two sums differ a little in any run. */
+#define OVERLAP_SHARE 0.01
+
+static bool is_setup(const json_t *function)
+{
+    return g_str_equal(text_at(function, "group"), "setup");
+}
+
+static bool is_start(const char *name)
+{
+    return g_str_has_prefix(name, "MPI_Init") || g_str_equal(name, "MPI_Session_init");
+}
+
+static double compute_s(const json_t *run)
+{
+    return figure_at(run, "efficiency.parallel") * figure_at(run, "mpi.span_s");
+}
+
+static double finalize_wait_s(const json_t *run)
+{
+    return figure_at(run, "mpi.finalize_wait_s") / rank_count(run);
+}
+
+/* What is left of the span for the calls, over what they took. */
+static double room_for_calls(const json_t *run)
+{
+    double calls_s = 0;
+    const char *name = NULL;
+    json_t *function = NULL;
+    json_object_foreach (member_at(run, "mpi.functions"), name, function)
+        calls_s += is_setup(function) ? 0 : number_at(function, "time_s") / rank_count(run);
+    double span_s = figure_at(run, "mpi.span_s");
+    double room_s = MAX(span_s - compute_s(run) - finalize_wait_s(run), 0);
+    return calls_s - room_s > OVERLAP_SHARE * span_s ? room_s / calls_s : 1;
+}
+
+bool has_overlapping_calls(const json_t *run)
+{
+    return room_for_calls(run) < 1;
+}
+
+static void add_to_part(json_t *parts, const char *kind, const char *function, int side,
+                        double seconds)
+{
+    const char *key = function ? function : kind;
+    if (!json_object_get(parts, key))
+        json_object_set_new(parts, key,
+                            json_pack("{s:s, s:s?, s:o}", "part", kind, "function", function,
+                                      "time_s", both(0, 0)));
+    json_t *time = json_object_get(json_object_get(parts, key), "time_s");
+    json_object_set_new(time, side_keys[side], figure(number_at(time, side_keys[side]) + seconds));
+}
+
+static void add_parts(json_t *parts, const json_t *run, int side)
+{
+    double rest_s = number_at(run, "elapsed_s") - compute_s(run) - finalize_wait_s(run);
+    double scale = room_for_calls(run);
+    add_to_part(parts, "compute", NULL, side, compute_s(run));
+    add_to_part(parts, "finalize-wait", NULL, side, finalize_wait_s(run));
+    const char *name = NULL;
+    json_t *function = NULL;
+    json_object_foreach (member_at(run, "mpi.functions"), name, function) {
+        double seconds = number_at(function, "time_s") / rank_count(run);
+        if (!is_setup(function))
+            add_to_part(parts, "mpi", name, side, seconds *= scale);
+        else if (is_start(name))
+            add_to_part(parts, "start-up", NULL, side, seconds);
+        else
+            continue;
+        rest_s -= seconds;
+    }
+    add_to_part(parts, "rest", NULL, side, rest_s);
+}
+
+static json_t *sorted_values(json_t *rows, const char *member)
+{
+    g_autoptr(json_t) values = json_array();
+    const char *key = NULL;
+    json_t *row = NULL;
+    json_object_foreach (rows, key, row)
+        json_array_append(values, row);
+    return by_change(values, member);
+}
+
+/* A function that one summary had no room for is not known there, and counts to the rest in both.
+ */
+static void fold_unknown_functions(json_t *parts, const struct side sides[2])
+{
+    const char *name = NULL;
+    json_t *part = NULL;
+    void *next = NULL;
+    json_object_foreach_safe(parts, next, name, part)
+    {
+        bool is_known = true;
+        for (int side = A; side <= B && g_str_equal(text_at(part, "part"), "mpi"); side++)
+            is_known &= !is_cut(&sides[side], "functions") ||
+                        json_object_get(member_at(sides[side].run, "mpi.functions"), name);
+        if (is_known)
+            continue;
+        add_to_part(parts, "rest", NULL, A, figure_at(part, "time_s.a"));
+        add_to_part(parts, "rest", NULL, B, figure_at(part, "time_s.b"));
+        json_object_del(parts, name);
+    }
+}
+
+json_t *diff_breakdown(const struct side sides[2])
+{
+    g_autoptr(json_t) parts = json_object();
+    for (int side = A; side <= B; side++) {
+        const json_t *run = sides[side].run;
+        if (!isfinite(compute_s(run) + finalize_wait_s(run) + figure_at(run, "elapsed_s")))
+            return json_null();
+        add_parts(parts, run, side);
+    }
+    fold_unknown_functions(parts, sides);
+    return sorted_values(parts, "time_s");
+}
+
+static const char *const call_figures[] = {"calls", "time_s", "bytes_sent", "bytes_received"};
+
+/* What a whole list lacks was not called. What a shortened one lacks is not known. */
+static json_t *new_row(json_t *row, const struct side sides[2], const char *list)
+{
+    double absent[2];
+    for (int side = A; side <= B; side++)
+        absent[side] = is_cut(&sides[side], list) || isnan(rank_count(sides[side].run)) ? NAN : 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(call_figures); i++)
+        json_object_set_new(row, call_figures[i], both(absent[A], absent[B]));
+    json_object_set_new(row, "time_per_rank_s", both(absent[A], absent[B]));
+    return row;
+}
+
+static void add_calls(json_t *row, const json_t *calls, const json_t *run, int side)
+{
+    const char *key = side_keys[side];
+    for (size_t i = 0; i < G_N_ELEMENTS(call_figures); i++) {
+        json_t *pair = json_object_get(row, call_figures[i]);
+        json_object_set_new(pair, key,
+                            figure(number_at(pair, key) + figure_at(calls, call_figures[i])));
+    }
+    json_object_set_new(json_object_get(row, "time_per_rank_s"), key,
+                        figure(figure_at(json_object_get(row, "time_s"), key) / rank_count(run)));
+}
+
+json_t *diff_functions(const struct side sides[2])
+{
+    g_autoptr(json_t) rows = json_object();
+    for (int side = A; side <= B; side++) {
+        const char *name = NULL;
+        json_t *function = NULL;
+        json_object_foreach (member_at(sides[side].run, "mpi.functions"), name, function) {
+            if (!json_object_get(rows, name))
+                json_object_set_new(rows, name,
+                                    new_row(json_pack("{s:s, s:s}", "function", name, "group",
+                                                      text_at(function, "group")),
+                                            sides, "functions"));
+            add_calls(json_object_get(rows, name), function, sides[side].run, side);
+        }
+    }
+    return sorted_values(rows, "time_per_rank_s");
+}
+
+static char *file_name_at(const json_t *site, const char *key)
+{
+    return *text_at(site, key) ? g_path_get_basename(text_at(site, key)) : g_strdup("");
+}
+
+/* Where a site has no caller's name, only its address tells it from the others. */
+static char *site_address(const json_t *site)
+{
+    if (*text_at(site, "caller"))
+        return g_strdup("");
+    g_autofree char *module = file_name_at(site, "module");
+    return *module ? g_strconcat(module, "+", text_at(site, "offset"), NULL) : g_strdup("");
+}
+
+/* By the file's name alone, since two builds are often in two folders. */
+static void add_site(json_t *rows, const json_t *site, const struct side sides[2], int side)
+{
+    g_autofree char *file = file_name_at(site, "file");
+    g_autofree char *address = site_address(site);
+    g_autofree char *key =
+        g_strjoin("\n", text_at(site, "function"), text_at(site, "caller"), file, address, NULL);
+    if (!json_object_get(rows, key))
+        json_object_set_new(rows, key,
+                            new_row(json_pack("{s:s, s:o, s:o, s:o, s:{s:[], s:[]}}", "function",
+                                              text_at(site, "function"), "caller",
+                                              summary_text_or_null(text_at(site, "caller")), "file",
+                                              summary_text_or_null(file), "address",
+                                              summary_text_or_null(address), "lines", "a", "b"),
+                                    sides, "call_sites"));
+    json_t *row = json_object_get(rows, key);
+    if (integer_at(site, "line") > 0)
+        json_array_append(json_object_get(json_object_get(row, "lines"), side_keys[side]),
+                          json_object_get(site, "line"));
+    add_calls(row, site, sides[side].run, side);
+}
+
+json_t *diff_call_sites(const struct side sides[2])
+{
+    g_autoptr(json_t) rows = json_object();
+    for (int side = A; side <= B; side++) {
+        const json_t *sites = json_object_get(sides[side].run, "call_sites");
+        if (json_array_size(sites) == 0)
+            return json_null();
+        for (size_t i = 0; i < json_array_size(sites); i++)
+            add_site(rows, json_array_get(sites, i), sides, side);
+    }
+    return sorted_values(rows, "time_per_rank_s");
+}
+
+/* The part that is furthest above what it would take if it shrank as the ranks grew. */
+static json_t *largest_loss(const json_t *breakdown, int larger, double rank_ratio)
+{
+    const json_t *worst = NULL;
+    double worst_s = 0;
+    for (size_t i = 0; i < json_array_size(breakdown); i++) {
+        const json_t *time = json_object_get(json_array_get(breakdown, i), "time_s");
+        double loss_s =
+            number_at(time, side_keys[larger]) - number_at(time, side_keys[!larger]) / rank_ratio;
+        if (loss_s > worst_s) {
+            worst = json_array_get(breakdown, i);
+            worst_s = loss_s;
+        }
+    }
+    if (!worst)
+        return json_null();
+    return json_pack("{s:O, s:O, s:o}", "part", json_object_get(worst, "part"), "function",
+                     json_object_get(worst, "function"), "loss_s", figure(worst_s));
+}
+
+json_t *diff_scaling(const struct side sides[2], const json_t *breakdown)
+{
+    for (int side = A; side <= B; side++) {
+        const json_t *run = sides[side].run;
+        if (!ended_well(run) || figure_at(run, "mpi.worlds") != 1 ||
+            !(figure_at(run, "elapsed_s") > 0 && number_at(run, "ranks") >= 1))
+            return json_null();
+    }
+    int larger = rank_count(sides[B].run) > rank_count(sides[A].run) ? B : A;
+    double rank_ratio = rank_count(sides[larger].run) / rank_count(sides[!larger].run);
+    if (rank_ratio == 1)
+        return json_null();
+    double speed_up =
+        number_at(sides[!larger].run, "elapsed_s") / number_at(sides[larger].run, "elapsed_s");
+    return json_pack("{s:s, s:o, s:o, s:o, s:o}", "larger", side_keys[larger], "rank_ratio",
+                     figure(rank_ratio), "speed_up", figure(speed_up), "parallel_efficiency",
+                     figure(speed_up / rank_ratio), "largest_loss",
+                     largest_loss(breakdown, larger, rank_ratio));
+}

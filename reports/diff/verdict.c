@@ -1,0 +1,253 @@
+#include "reports/diff/verdict.h"
+
+#include "reports/text_run.h"
+
+/* Less than these is not offered as a cause. */
+#define NOTABLE_POINTS 0.05
+#define NOTABLE_FACTOR 1.2
+#define NOTABLE_PROCESSOR_FACTOR 1.1
+
+static bool is_same_run(const json_t *diff, const struct side sides[2])
+{
+    return json_equal(member_at(diff, "a.id"), member_at(diff, "b.id")) &&
+           json_equal(member_at(diff, "a.cluster"), member_at(diff, "b.cluster")) &&
+           json_equal((json_t *)sides[A].run, (json_t *)sides[B].run);
+}
+
+static const char *kind_of_change(const json_t *diff, const struct side sides[2])
+{
+    double a_s = figure_at(diff, "elapsed_s.a");
+    double b_s = figure_at(diff, "elapsed_s.b");
+    if (is_same_run(diff, sides))
+        return "identical";
+    if (!ended_well(sides[A].run) || !ended_well(sides[B].run) || !(a_s > 0 && b_s > 0))
+        return "unknown";
+    if (is_within_noise(a_s, b_s))
+        return "within-noise";
+    return b_s > a_s ? "slower" : "faster";
+}
+
+static void add_ending(GString *text, const struct side sides[2], int side)
+{
+    const json_t *run = sides[side].run;
+    struct label elapsed = duration_label(number_at(run, "elapsed_s"));
+    struct label outcome = run_outcome(run);
+    const char *state = text_at(json_object_get(sides[side].summary, "job"), "state");
+    g_string_append_printf(text, "%s ", side_names[side]);
+    if (!(figure_at(run, "elapsed_s") > 0))
+        g_string_append(text, "has no time on record");
+    else if (ended_well(run))
+        g_string_append_printf(text, "completed in %s", elapsed.text);
+    else if (g_str_equal(state, "TIMEOUT") && !json_is_true(json_object_get(run, "complete")))
+        g_string_append_printf(text, "reached its time limit after %s", elapsed.text);
+    else if (g_str_equal(outcome.text, "incomplete"))
+        g_string_append_printf(text, "is incomplete, with %s on record", elapsed.text);
+    else
+        g_string_append_printf(text, "ended badly (%s) after %s", outcome.text, elapsed.text);
+}
+
+static void add_endings(GString *text, const struct side sides[2])
+{
+    add_ending(text, sides, B);
+    add_ending(g_string_append(text, ", and "), sides, A);
+    g_string_append(text, ", so their times do not say which is faster.");
+}
+
+static const json_t *function_row(const json_t *diff, const char *name)
+{
+    const json_t *rows = json_object_get(diff, "functions");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        if (g_str_equal(text_at(json_array_get(rows, i), "function"), name))
+            return json_array_get(rows, i);
+    }
+    return NULL;
+}
+
+static bool is_waiting(const json_t *diff, const json_t *part)
+{
+    const char *group = text_at(function_row(diff, text_at(part, "function")), "group");
+    return g_str_equal(group, "collective") || g_str_equal(group, "completion");
+}
+
+void add_part_words(GString *text, const json_t *diff, const json_t *part)
+{
+    const char *kind = text_at(part, "part");
+    if (g_str_equal(kind, "mpi"))
+        g_string_append_printf(text, "%s in %s", is_waiting(diff, part) ? "waiting" : "time",
+                               text_at(part, "function"));
+    else if (g_str_equal(kind, "compute"))
+        g_string_append(text, "computing, outside MPI");
+    else if (g_str_equal(kind, "finalize-wait"))
+        g_string_append(text, "waiting for the last rank to finish");
+    else if (g_str_equal(kind, "start-up"))
+        g_string_append(text, "start-up time in MPI_Init");
+    else
+        g_string_append(text, "time before MPI_Init or from MPI_Finalize on");
+}
+
+/* An efficiency that moved against the time explains nothing. `sign` is 1 if B is slower. */
+static bool add_share_cause(GString *text, const json_t *diff, const char *key, const char *name,
+                            int sign)
+{
+    const json_t *pair = json_object_get(json_object_get(diff, "figures"), key);
+    if (!(-sign * change_of(pair) >= NOTABLE_POINTS))
+        return false;
+    g_string_append_printf(text, "; %s %s from %s to %s", name, sign > 0 ? "fell" : "rose",
+                           share_label(json_object_get(pair, "a")).text,
+                           share_label(json_object_get(pair, "b")).text);
+    return true;
+}
+
+static void add_processor_cause(GString *text, const json_t *diff, const char *key,
+                                const char *name, const char *unit, int sign)
+{
+    const json_t *pair = json_object_get(json_object_get(diff, "figures"), key);
+    if (pow(figure_at(pair, "a") / figure_at(pair, "b"), sign) >= NOTABLE_PROCESSOR_FACTOR)
+        g_string_append_printf(text, "; %s %s from %.2f to %.2f%s", name,
+                               sign > 0 ? "fell" : "rose", number_at(pair, "a"),
+                               number_at(pair, "b"), unit);
+}
+
+static void add_processor_causes(GString *text, const json_t *diff, int sign)
+{
+    add_processor_cause(text, diff, "ipc", "instructions per cycle", "", sign);
+    add_processor_cause(text, diff, "frequency_ghz", "the CPUs' frequency", " GHz", sign);
+}
+
+static bool add_calls_cause(GString *text, const json_t *row, const char *key, const char *noun,
+                            const struct side sides[2], int sign)
+{
+    int slower = sign > 0 ? B : A;
+    const json_t *pair = json_object_get(row, key);
+    double more = figure_at(pair, side_keys[slower]) / rank_count(sides[slower].run);
+    double fewer = figure_at(pair, side_keys[!slower]) / rank_count(sides[!slower].run);
+    if (!(more > 0 && more >= NOTABLE_FACTOR * fewer))
+        return false;
+    if (fewer > 0)
+        g_string_append_printf(text, ", for which a rank of %s has %s the %s", side_names[slower],
+                               factor_label(more / fewer).text, noun);
+    else
+        g_string_append_printf(text, ", for which %s has no %s", side_names[!slower], noun);
+    return true;
+}
+
+/* The parts are in order of size. */
+static const json_t *largest_part(const json_t *diff, int sign)
+{
+    const json_t *parts = json_object_get(diff, "breakdown");
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        if (sign * change_of(json_object_get(json_array_get(parts, i), "time_s")) > 0)
+            return json_array_get(parts, i);
+    }
+    return NULL;
+}
+
+/* Names the part, and what else has moved with it. */
+static void add_part_and_causes(GString *text, const json_t *diff, const json_t *part,
+                                const struct side sides[2], int sign)
+{
+    add_part_words(text, diff, part);
+    const json_t *row = function_row(diff, text_at(part, "function"));
+    if (row && !add_calls_cause(text, row, "calls", "calls", sides, sign))
+        add_calls_cause(text, row, "bytes_sent", "bytes to send", sides, sign);
+    const char *kind = text_at(part, "part");
+    if (g_str_equal(kind, "compute"))
+        add_processor_causes(text, diff, sign);
+    bool is_of_efficiency = !g_str_equal(kind, "start-up") && !g_str_equal(kind, "rest") &&
+                            sign * change_of(member_at(diff, "figures.parallel")) < 0;
+    if (is_of_efficiency && !add_share_cause(text, diff, "load_balance", "load balance", sign) &&
+        row)
+        add_share_cause(text, diff, "communication", "communication efficiency", sign);
+    g_string_append_c(text, '.');
+}
+
+static void explain_by_part(GString *text, const json_t *diff, const json_t *part,
+                            const struct side sides[2], int sign)
+{
+    double share =
+        change_of(json_object_get(part, "time_s")) / change_of(json_object_get(diff, "elapsed_s"));
+    g_string_append_printf(text, " %s of the difference is %s",
+                           share > 0.5 ? "Most" : "The largest part", sign > 0 ? "" : "less ");
+    add_part_and_causes(text, diff, part, sides, sign);
+}
+
+/* A program that runs for a set time gets less done in it, and more ranks may gain nothing. */
+static void explain_same_time(GString *text, const json_t *diff, const struct side sides[2])
+{
+    int sign = change_of(member_at(diff, "figures.parallel")) < 0 ? 1 : -1;
+    const json_t *part = largest_part(diff, sign);
+    double moved_s = fabs(change_of(json_object_get(part, "time_s")));
+    if (!(moved_s > MAX(2 * NOISE_SHARE * figure_at(diff, "elapsed_s.a"), 2 * NOISE_SECONDS))) {
+        g_string_append(text, " Two runs of the same job can differ by that much.");
+        return;
+    }
+    g_string_append_printf(text, " But %s %s of it is ", duration_label(moved_s).text,
+                           sign > 0 ? "more" : "less");
+    add_part_and_causes(text, diff, part, sides, sign);
+}
+
+/* Only without MPI, which uses CPU time while it waits. */
+static void explain_by_cpu_time(GString *text, const json_t *diff, int sign)
+{
+    const json_t *cpu = member_at(diff, "figures.cpu_time_s");
+    if (isnan(change_of(cpu)))
+        return;
+    /* How much of the change the CPU time would make, with as many CPUs at work as in the faster.
+     */
+    const char *faster = side_keys[sign > 0 ? A : B];
+    const json_t *elapsed = json_object_get(diff, "elapsed_s");
+    double cpus_at_work = MAX(number_at(cpu, faster) / number_at(elapsed, faster), 1);
+    bool is_work = change_of(cpu) / cpus_at_work / change_of(elapsed) > 0.5;
+    g_string_append_printf(text, " Its CPU time was %s against %s, so most of the difference is ",
+                           seconds_label(number_at(cpu, "b")).text,
+                           seconds_label(number_at(cpu, "a")).text);
+    if (!is_work) {
+        g_string_append(text, sign > 0 ? "waiting, as for files, or fewer CPUs at work."
+                                       : "less waiting, as for files, or more CPUs at work.");
+        return;
+    }
+    g_string_append(text, sign > 0 ? "computing" : "less computing");
+    add_processor_causes(text, diff, sign);
+    g_string_append_c(text, '.');
+}
+
+static void add_comparison(GString *text, const json_t *diff, const char *change,
+                           const struct side sides[2])
+{
+    double a_s = figure_at(diff, "elapsed_s.a");
+    double b_s = figure_at(diff, "elapsed_s.b");
+    bool is_noise = g_str_equal(change, "within-noise");
+    if (is_noise)
+        g_string_append(text, "B took about as long as A");
+    else
+        g_string_append_printf(text, "B was %s %s than A",
+                               factor_label(MAX(a_s, b_s) / MIN(a_s, b_s)).text, change);
+    if (json_is_object(json_object_get(diff, "scaling")))
+        g_string_append_printf(text, ", with %s in place of %s",
+                               noun_label(integer_at(sides[B].run, "ranks"), "rank").text,
+                               count_label(integer_at(sides[A].run, "ranks")).text);
+    g_string_append_printf(text, ": %s against %s.", duration_label(b_s).text,
+                           duration_label(a_s).text);
+    int sign = b_s > a_s ? 1 : -1;
+    const json_t *part = largest_part(diff, sign);
+    if (is_noise)
+        explain_same_time(text, diff, sides);
+    else if (part)
+        explain_by_part(text, diff, part, sides, sign);
+    else if (isnan(rank_count(sides[A].run)) && isnan(rank_count(sides[B].run)))
+        explain_by_cpu_time(text, diff, sign);
+}
+
+void set_verdict(json_t *diff, const struct side sides[2])
+{
+    const char *change = kind_of_change(diff, sides);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (g_str_equal(change, "identical"))
+        g_string_append(text, "A and B are the same run, so nothing differs.");
+    else if (g_str_equal(change, "unknown"))
+        add_endings(text, sides);
+    else
+        add_comparison(text, diff, change, sides);
+    json_object_set_new(diff, "change", json_string(change));
+    json_object_set_new(diff, "verdict", summary_text(text->str));
+}

@@ -1,0 +1,191 @@
+#include "runner/search/recent.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/compare.h"
+#include "reports/list_row.h"
+#include "runner/publish.h"
+#include "runner/search/finds.h"
+
+#define LIST_FORMAT 1
+
+/* A list must not take as long as the report of a large array. */
+#define MOST_ELEMENTS_READ 1000
+
+/* All leads with one id. */
+struct group {
+    GPtrArray *leads;
+    gint64 latest_unix_s; /* none of its jobs started later */
+};
+
+static void group_free(void *group)
+{
+    g_ptr_array_unref(((struct group *)group)->leads);
+    g_free(group);
+}
+
+static int compare_groups(const void *first, const void *second)
+{
+    return COMPARE((*(struct group *const *)second)->latest_unix_s,
+                   (*(struct group *const *)first)->latest_unix_s);
+}
+
+/* 0 for what is not a folder of the caller's. */
+static gint64 lead_time(const struct lead *lead)
+{
+    struct stat status;
+    if (lead->entry)
+        return lead->entry->start_unix_s;
+    bool is_own =
+        stat(lead->path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+    return is_own ? status.st_mtime : 0;
+}
+
+static GPtrArray *group_leads(const GPtrArray *leads)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
+    g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < leads->len; i++) {
+        struct lead *lead = leads->pdata[i];
+        bool is_id = !lead->id[strspn(lead->id, "0123456789-")];
+        gint64 time = is_id ? lead_time(lead) : 0;
+        if (time == 0)
+            continue;
+        struct group *group = g_hash_table_lookup(by_id, lead->id);
+        if (!group) {
+            group = g_new0(struct group, 1);
+            group->leads = g_ptr_array_new();
+            g_hash_table_insert(by_id, lead->id, group);
+            g_ptr_array_add(groups, group);
+        }
+        g_ptr_array_add(group->leads, lead);
+        group->latest_unix_s = MAX(group->latest_unix_s, time);
+    }
+    g_ptr_array_sort(groups, compare_groups);
+    return groups;
+}
+
+static json_t *job_row(const char *id, const struct find *find)
+{
+    struct error err;
+    struct folder folder = {0};
+    g_autofree char *path = realpath(find->path, NULL);
+    g_strlcpy(folder.path, path ? path : find->path, sizeof folder.path);
+    g_autoptr(json_t) summary = current_summary(&folder, &err);
+    json_t *row = list_row(id, find->cluster, find->name, find->start_unix_s);
+    list_row_set_job(row, folder.path, summary, summary ? NULL : err.text);
+    return row;
+}
+
+static void add_jobs(GPtrArray *rows, const char *id, const GPtrArray *jobs)
+{
+    for (guint i = 0; i < jobs->len; i++) {
+        const struct find *find = jobs->pdata[i];
+        bool is_new = find->is_own && !find->is_stray;
+        for (guint earlier = 0; is_new && earlier < i; earlier++)
+            is_new = !is_same_job(find, jobs->pdata[earlier]);
+        if (is_new)
+            g_ptr_array_add(rows, job_row(id, find));
+    }
+}
+
+static void add_array(GPtrArray *rows, const char *id, const GPtrArray *all_elements)
+{
+    guint left_out = 0;
+    g_autoptr(GPtrArray) elements = newest_array(all_elements, &left_out);
+    const struct find *newest = newest_find(elements);
+    if (!newest)
+        return;
+    json_t *states = json_object();
+    for (guint i = 0; i < elements->len; i++) {
+        const struct find *find = elements->pdata[i];
+        const char *state = *find->state ? find->state : "UNKNOWN";
+        json_object_set_new(states, state, json_integer(integer_at(states, state) + 1));
+    }
+    json_t *row = list_row(id, newest->cluster, newest->name, newest->start_unix_s);
+    list_row_set_array(row, elements->len, states);
+    g_ptr_array_add(rows, row);
+}
+
+/* Adds its row, from one element, if the array is too large to be read. */
+static bool add_large_array(GPtrArray *rows, const struct group *group)
+{
+    guint named = 0;
+    guint indexed = 0;
+    struct lead last = {.is_array = true};
+    g_autofree char *last_path = NULL;
+    for (guint i = 0; i < group->leads->len; i++) {
+        const struct lead *lead = group->leads->pdata[i];
+        g_autoptr(GPtrArray) paths = lead->is_array ? lead_paths(lead, ANY_TASK) : NULL;
+        if (!paths || paths->len == 0)
+            continue;
+        named += lead->path ? 1 : 0;
+        indexed = MAX(indexed, paths->len);
+        g_free(last_path);
+        last.path = last_path = g_strdup(paths->pdata[paths->len - 1]);
+        last.id = lead->id;
+    }
+    if (MAX(named, indexed) <= MOST_ELEMENTS_READ)
+        return false;
+    g_autoptr(GPtrArray) sample = g_ptr_array_new();
+    g_ptr_array_add(sample, &last);
+    struct finds finds = finds_follow(sample, ANY_TASK);
+    const struct find *find = newest_find(finds.elements);
+    bool is_ours = find && !find->is_stray;
+    if (is_ours) {
+        json_t *row = list_row(last.id, find->cluster, find->name, find->start_unix_s);
+        list_row_set_array(row, MAX(named, indexed), json_null());
+        g_ptr_array_add(rows, row);
+    }
+    finds_clear(&finds);
+    return is_ours;
+}
+
+/* Returns true if the index has the id, and its reports have gone. */
+static bool add_group(GPtrArray *rows, const struct group *group)
+{
+    if (add_large_array(rows, group))
+        return false;
+    const char *id = ((struct lead *)group->leads->pdata[0])->id;
+    struct finds finds = finds_follow(group->leads, ANY_TASK);
+    add_jobs(rows, id, finds.jobs);
+    add_array(rows, id, finds.elements);
+    bool is_gone = finds.gone->len && !finds.jobs->len && !finds.elements->len;
+    finds_clear(&finds);
+    return is_gone;
+}
+
+static int compare_rows(const void *first, const void *second)
+{
+    const json_t *one = *(json_t *const *)first;
+    const json_t *other = *(json_t *const *)second;
+    int by_start = strcmp(text_at(other, "start"), text_at(one, "start"));
+    return by_start ? by_start : strverscmp(text_at(other, "id"), text_at(one, "id"));
+}
+
+/* True if there are more rows than are shown, and the group can have none newer than those. */
+static bool is_full(GPtrArray *rows, guint most, const struct group *next)
+{
+    if (rows->len <= most)
+        return false;
+    g_ptr_array_sort(rows, compare_rows);
+    g_autoptr(json_t) latest = summary_time((uint64_t)next->latest_unix_s);
+    return strcmp(text_at(rows->pdata[most - 1], "start"), json_string_value(latest)) > 0;
+}
+
+json_t *recent_jobs(const char *report_dir, guint most)
+{
+    g_autoptr(GPtrArray) leads = leads_gather(NULL, report_dir);
+    g_autoptr(GPtrArray) groups = group_leads(leads);
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func((GDestroyNotify)json_decref);
+    int gone = 0;
+    for (guint i = 0; i < groups->len && !is_full(rows, most, groups->pdata[i]); i++)
+        gone += add_group(rows, groups->pdata[i]);
+    g_ptr_array_sort(rows, compare_rows);
+    json_t *jobs = json_array();
+    for (guint i = 0; i < MIN(rows->len, most); i++)
+        json_array_append(jobs, rows->pdata[i]);
+    return json_pack("{s:i, s:o, s:b, s:i}", "format", LIST_FORMAT, "jobs", jobs, "more",
+                     rows->len > most, "gone", gone);
+}
