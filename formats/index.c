@@ -25,9 +25,9 @@ static const char *place_for(const char *digits, const struct part_step *step)
 }
 
 /* From the path and not from --profile-mpi-dir, in which a script may have put the numbers. */
-static void append_name(GString *folder, const char *name, const struct part_step *step)
+static void append_name(GString *folder, const char *name, const struct part_step *step,
+                        bool has_places)
 {
-    bool has_places = step->array_job[0] && !g_str_equal(name, step->user);
     while (*name) {
         size_t digits = strspn(name, DIGITS);
         g_autofree char *piece = g_strndup(name, digits ? digits : strcspn(name, DIGITS));
@@ -39,13 +39,18 @@ static void append_name(GString *folder, const char *name, const struct part_ste
     }
 }
 
-struct index_entry *index_entry_new(const struct part_step *step, const char *folder_path)
+struct index_entry *index_entry_new(const struct part_step *step, const char *folder_path,
+                                    const char *work_dir)
 {
     GString *folder = g_string_new(NULL);
     g_auto(GStrv) names = g_strsplit(folder_path, "/", -1);
-    for (char **name = names; *name; name++) {
-        if (**name)
-            append_name(g_string_append_c(folder, '/'), *name, step);
+    g_auto(GStrv) shared = g_strsplit(work_dir, "/", -1);
+    bool is_shared = true;
+    for (size_t i = 0; names[i]; i++) {
+        is_shared = is_shared && g_strcmp0(names[i], shared[i]) == 0;
+        bool has_places = step->array_job[0] && !is_shared && !g_str_equal(names[i], step->user);
+        if (*names[i])
+            append_name(g_string_append_c(folder, '/'), names[i], step, has_places);
     }
     struct index_entry *entry = g_new(struct index_entry, 1);
     *entry = (struct index_entry){

@@ -20,8 +20,10 @@ struct index_entry {
     char *folder; /* escaped; for an array, with places for each element's numbers */
 };
 
-/* The elements of an array whose folders differ only in their numbers have the same entry. */
-struct index_entry *index_entry_new(const struct part_step *step, const char *folder_path);
+/* The elements of an array whose folders differ only in their numbers have the same entry. A
+ * number in the job's directory, which they share, is not one of those. */
+struct index_entry *index_entry_new(const struct part_step *step, const char *folder_path,
+                                    const char *work_dir);
 void index_entry_free(struct index_entry *entry);
 
 /* These return strings for g_free. */

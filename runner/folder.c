@@ -90,6 +90,7 @@ static int name_folder(struct folder *folder, const struct request *request, enu
         return fail(err, "the %s directory is not known", place == AT_HOME ? "home" : "job's");
     *folder = (struct folder){.step = request->step};
     SET_TEXT(folder->home, request->home);
+    SET_TEXT(folder->work_dir, request->work_dir);
     if (g_snprintf(folder->path, PATH_MAX, place == BELOW_THAT ? "%s/jobprof-%s" : "%s", path,
                    label) >= PATH_MAX)
         return fail(err, "the path of the report folder is too long");

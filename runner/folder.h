@@ -19,6 +19,7 @@ struct folder {
 
     /* For the index; only folder_make and folder_find fill these in. */
     char home[PATH_MAX];
+    char work_dir[PATH_MAX];
     struct part_step step;
     bool is_first_use; /* so for one of all the job's steps and nodes */
 };

@@ -117,7 +117,7 @@ static void be_writer(const struct folder *folder, int done)
 {
     close_all_but(done);
     alarm(WRITER_SECONDS);
-    struct index_entry *entry = index_entry_new(&folder->step, folder->path);
+    struct index_entry *entry = index_entry_new(&folder->step, folder->path, folder->work_dir);
     g_autofree char *index = g_build_filename(folder->home, INDEX_FOLDER, NULL);
     g_autofree char *name = index_entry_name(entry);
     g_autofree char *path = g_build_filename(index, name, NULL);

@@ -68,6 +68,8 @@ entry() {
 }
 
 @test "elements share entries and are found however their folders are named, as are components" {
+    as_user mkdir run707
+    cd run707
     by_task=$(submit --array=707-709 --profile-mpi-dir='by-task/%a' --wrap='[ $SLURM_ARRAY_TASK_ID != 709 ]')
     by_id=$(submit --array=707-708 --profile-mpi-dir='by-id/%j' --wrap=true)
     shared=$(submit --array=707-708 --profile-mpi-dir=shared --wrap=true)
