@@ -186,38 +186,48 @@ static unsigned mark_extremes(bool *kept, const struct extreme *extremes, unsign
     return room;
 }
 
+/* Sums all nodes, and returns the series of those that are kept. */
+static json_t *read_nodes(struct points *all, GHashTable *nodes, const struct grid *grid,
+                          unsigned most)
+{
+    guint total = 0;
+    g_autofree gpointer *names = g_hash_table_get_keys_as_array(nodes, &total);
+    qsort(names, total, sizeof *names, compare_node_names);
+    struct points node;
+    struct extreme extremes[2 * SERIES_WITH_EXTREMES] = {0};
+    for (guint i = 0; i < total; i++) {
+        read_node(&node, g_hash_table_lookup(nodes, names[i]), grid);
+        add_node(all, &node, grid->count);
+        note_extremes(extremes, &node, i, grid->count);
+    }
+    bool *kept = g_new0(bool, total + 1);
+    unsigned room = mark_extremes(kept, extremes, most);
+    json_t *list = json_array();
+    for (guint i = 0; i < total; i++) {
+        if (!kept[i] && !room)
+            continue;
+        room -= !kept[i];
+        read_node(&node, g_hash_table_lookup(nodes, names[i]), grid);
+        json_t *series = series_summary(&node, grid->count);
+        json_object_set_new(series, "name", summary_text(names[i]));
+        json_array_append_new(list, series);
+    }
+    g_free(kept);
+    return list;
+}
+
 json_t *timeline_summary(const struct run *run, unsigned most_points, unsigned most_nodes)
 {
     struct grid grid = {.run = run};
     g_autoptr(GHashTable) nodes = gather(&grid, most_points);
     if (!grid.count)
         return json_null();
-    guint total = 0;
-    g_autofree gpointer *names = g_hash_table_get_keys_as_array(nodes, &total);
-    qsort(names, total, sizeof *names, compare_node_names);
-    g_autofree struct points *all = g_new0(struct points, 1);
-    g_autofree struct points *node = g_new(struct points, 1);
-    struct extreme extremes[2 * SERIES_WITH_EXTREMES] = {0};
-    for (guint i = 0; i < total; i++) {
-        read_node(node, g_hash_table_lookup(nodes, names[i]), &grid);
-        add_node(all, node, grid.count);
-        note_extremes(extremes, node, i, grid.count);
-    }
-    g_autofree bool *kept = g_new0(bool, total + 1);
-    unsigned room = mark_extremes(kept, extremes, most_nodes);
-    json_t *list = json_array();
-    for (guint i = 0; i < total; i++) {
-        if (!kept[i] && !room)
-            continue;
-        room -= !kept[i];
-        read_node(node, g_hash_table_lookup(nodes, names[i]), &grid);
-        json_t *series = series_summary(node, grid.count);
-        json_object_set_new(series, "name", summary_text(names[i]));
-        json_array_append_new(list, series);
-    }
+    struct points all = {0};
+    json_t *list = read_nodes(&all, nodes, &grid, most_nodes);
     const struct step *own = run_own_step(run);
     return json_pack("{s:o, s:f, s:i, s:o, s:o}", "start",
                      summary_time((own ? own->start_unix_ns : run->start_unix_ns) / NS_PER_SECOND),
                      "interval_s", (double)grid.interval_ns / NS_PER_SECOND, "nodes_total",
-                     (int)total, "all", series_summary(all, grid.count), "nodes", list);
+                     (int)g_hash_table_size(nodes), "all", series_summary(&all, grid.count),
+                     "nodes", list);
 }

@@ -42,7 +42,7 @@ run_alone() {
 # The report folder is that of the latest run. PROFILER may name what stands for `jobprof`.
 run_preloaded() {
     rm -rf jobprof-*/ preloaded.*
-    as_user "${PROFILER[@]:-jobprof}" run --profile-mpi=counts -- ./capture preloaded "$@" \
+    as_user "${PROFILER[@]:-jobprof}" run --profile-mpi="${TEST_MODES:-counts}" -- ./capture preloaded "$@" \
         2>profiler.err || {
         cat profiler.err >&2
         return 1

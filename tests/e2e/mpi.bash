@@ -13,7 +13,7 @@ profile_on() {
         options=(--oversubscribe)
     fi
     enter_new_folder
-    if ! as_user env ${MPI_SETTING:+"$MPI_SETTING"} jobprof run --profile-mpi=counts -- \
+    if ! as_user env ${MPI_SETTING:+"$MPI_SETTING"} jobprof run --profile-mpi="${TEST_MODES:-counts}" -- \
         "mpirun.$mpi" "${options[@]}" -n "$ranks" "$@" </dev/null >output 2>errors; then
         echo "$* failed on $mpi:" >&2
         cat output errors >&2

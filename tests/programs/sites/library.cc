@@ -10,17 +10,19 @@ int main()
 #define OMPI_SKIP_MPICXX
 #include <mpi.h>
 
+static volatile int failures;
+
 namespace grid
 {
 template <typename Value> struct Halo {
-    volatile int failures = 0;
-
     __attribute__((noinline)) void swap(Value *value)
     {
         failures += MPI_Bcast(value, sizeof *value, MPI_BYTE, 0, MPI_COMM_WORLD); /* site: swap */
     }
 };
-} // namespace grid
+} // static volatile int failures;
+
+namespace grid
 
 void relax()
 {
