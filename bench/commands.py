@@ -51,8 +51,8 @@ def alone(command: Sequence[str]) -> Figures:
 
 def profiled(command: Sequence[str], mode: str = "counts") -> Profiled:
     with tempfile.TemporaryDirectory() as folder:
-        output = output_of(["jobprof", "run", f"--profile-mpi={mode}", "--profile-mpi-dir=report",
-                            "--", *command], folder)
+        output = output_of(["env", f"HOME={folder}", "jobprof", "run", f"--profile-mpi={mode}",
+                            "--profile-mpi-dir=report", "--", *command], folder)
         with open(os.path.join(folder, "report", "summary.json"), encoding="utf-8") as file:
             return Profiled(read_figures(output), json.load(file)["runs"][0])
 

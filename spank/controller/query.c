@@ -89,6 +89,13 @@ static void take_job(const slurm_job_info_t *info, struct job_facts *facts)
     take_attempt(info, facts);
 }
 
+/* The job's own counts go down as its nodes finish their epilogs. Its list of resources stays. */
+static uint32_t allocated(const slurm_job_info_t *info, const char *resource, uint32_t otherwise)
+{
+    const char *found = info->tres_alloc_str ? strstr(info->tres_alloc_str, resource) : NULL;
+    return found ? (uint32_t)strtoul(found + strlen(resource), NULL, 10) : otherwise;
+}
+
 static int ask(struct job_facts *facts, const struct job_ending *ending, struct error *err)
 {
     const struct passwd *user = getpwuid(facts->uid);
@@ -109,8 +116,8 @@ static int ask(struct job_facts *facts, const struct job_ending *ending, struct 
         bool is_anothers = facts->uid != (uid_t)-1 && info->user_id != facts->uid;
         if (is_anothers || (info->job_id != facts->id && info->het_job_id != facts->id))
             continue;
-        facts->cpus += info->num_cpus;
-        facts->node_count += info->num_nodes;
+        facts->cpus += allocated(info, "cpu=", info->num_cpus);
+        facts->node_count += allocated(info, ",node=", info->num_nodes);
         if (info->job_id == facts->id)
             take_job(info, facts);
     }

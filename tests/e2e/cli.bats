@@ -153,7 +153,8 @@ function,calls,bytes_sent,bytes_received"
         enter_new_folder
         cp --recursive "$old" jobprof-old
         chown --recursive --reference=. jobprof-old
-        counts='.runs[] | [.ranks, .complete, .efficiency, .mpi]'
+        counts='.runs[] | [.ranks, .complete, .efficiency,
+            (.mpi | .library, .time_s, .span_s, .functions, .pairs.heaviest)]'
         before=$(summary "$counts")
         contains "$(as_user jobprof report jobprof-old)" "$(head -1 jobprof-old/report.txt)"
         run -0 as_user jobprof export --format=pairs jobprof-old

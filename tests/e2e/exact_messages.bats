@@ -133,12 +133,14 @@ END
 
 @test "random patterns match a model, and bytes sent equal bytes received" {
     local seed plan model=(python3 -B "$JOBPROF_PROGRAMS/random_pattern.py")
+    local modes=([1]="" [2]="" [3]=",backtrace")
     for seed in 1 2 3; do
         echo "seed $seed"
         enter_new_folder
         plan=$PWD/plan
         "${model[@]}" "$seed" plan >"$plan"
-        profile 3 random_pattern play "$plan"
+        # The backtrace mode has slots of its own.
+        TEST_MODES=counts${modes[seed]} profile 3 random_pattern play "$plan"
         bytes_are < <("${model[@]}" "$seed" functions)
         pairs_are < <("${model[@]}" "$seed" pairs)
         summary_is '.runs[0].mpi.functions | map(.bytes_sent - .bytes_received) | add' 0

@@ -113,7 +113,7 @@ and the others wait in MPI_Allreduce. The costliest call is the MPI_Allreduce in
     start far --time=10:00:00 sleep 4.1
     start fitting --time=30 sleep 4.1
     printf '%s\n' '#!/bin/sh' '#SBATCH -t 1-0' 'sleep 4.1' |
-        as_user sbatch --export=NONE --profile-mpi=summary --profile-mpi-dir=script
+        as_user sbatch --export=HOME --profile-mpi=summary --profile-mpi-dir=script
     as_admin scontrol update PartitionName=main DefaultTime=10:00:00
     start default sleep 4.1
     start failed --time=10:00:00 sh -c 'sleep 4.1; exit 1'

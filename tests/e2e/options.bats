@@ -79,8 +79,8 @@ END
     equal "$(grep --only-matching libjobprof out | wc -l)" 1
 }
 
-@test "the flag gets through --export=NONE" {
-    as_user srun --export=NONE --profile-mpi=counts /bin/true
+@test "the flag gets through an --export that leaves out all else" {
+    as_user srun --export=HOME --profile-mpi=counts /bin/true
     equal "$(summary '.runs[0].modes[-1]')" counts
 }
 
