@@ -1,3 +1,4 @@
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,8 +8,8 @@
 #include "server/log.h"
 
 static const struct command *const commands[] = {
-    &serve_command,  &token_command, &tokens_command,
-    &revoke_command, &prune_command, &backup_command,
+    &serve_command,  &token_command,  &tokens_command, &revoke_command,
+    &digest_command, &import_command, &prune_command,  &backup_command,
 };
 
 static char *database;
@@ -88,6 +89,7 @@ int main(int argc, char **argv)
     struct error err;
     /* The database and its backups have every user's jobs. */
     umask(S_IRWXG | S_IRWXO);
+    setlocale(LC_CTYPE, "");
     g_set_prgname("jobprof-server");
     const struct command *command = choose_command(&argc, &argv);
     char **operands = read_operands(command, argc - 1, argv + 1);

@@ -33,7 +33,7 @@ void profile_without_summary(struct profile *profile, const struct identity *ide
     profile->reason = g_utf8_make_valid(reason, -1);
 }
 
-static json_t *parse_summary(const char *text, size_t size, struct error *err)
+json_t *summary_parse(const char *text, size_t size, struct error *err)
 {
     if (size > MAX_SUMMARY_BYTES) {
         fail(err, "is larger than %zu MiB", MAX_SUMMARY_BYTES / MIB);
@@ -121,7 +121,7 @@ void profile_read(struct profile *profile, const struct identity *identity, cons
                   size_t size)
 {
     struct error err;
-    g_autoptr(json_t) summary = parse_summary(text, size, &err);
+    g_autoptr(json_t) summary = summary_parse(text, size, &err);
     if (!summary) {
         fail(&err, "the summary %s", err.text);
         profile_without_summary(profile, identity, err.text);

@@ -37,6 +37,9 @@ void profile_clear(struct profile *profile);
 /* NAN if neither of its two parts is known. */
 double profile_wasted_hours(const struct profile *profile);
 
+/* The error is a predicate, as object_parse's is. */
+json_t *summary_parse(const char *text, size_t size, struct error *err);
+
 /* These two take a profile's summary. */
 size_t summary_text_size(GBytes *compressed);
 json_t *summary_unpack(GBytes *compressed, struct error *err);

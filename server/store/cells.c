@@ -89,11 +89,17 @@ static tally_t *the_only_one(void *tally, int64_t day G_GNUC_UNUSED)
     return tally;
 }
 
+int cells_add(struct db *db, const struct filter *filter, const char *topics, tally_t *sum,
+              struct error *err)
+{
+    return cells_read(db, filter, topics, SPAN_MONTH, the_only_one, sum, err);
+}
+
 tally_t *cells_sum(struct db *db, const struct filter *filter, const char *topics,
                    struct error *err)
 {
     g_autoptr(tally_t) sum = tally_create();
-    if (cells_read(db, filter, topics, SPAN_MONTH, the_only_one, sum, err) < 0)
+    if (cells_add(db, filter, topics, sum, err) < 0)
         return NULL;
     return g_steal_pointer(&sum);
 }

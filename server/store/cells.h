@@ -39,7 +39,9 @@ typedef tally_t *tally_chooser(void *context, int64_t day);
 int cells_read(struct db *db, const struct filter *filter, const char *topics, enum span longest,
                tally_chooser *choose, void *context, struct error *err);
 
-/* The same into one new tally. */
+/* The same into one tally, and into a new one. */
+int cells_add(struct db *db, const struct filter *filter, const char *topics, tally_t *sum,
+              struct error *err);
 tally_t *cells_sum(struct db *db, const struct filter *filter, const char *topics,
                    struct error *err);
 

@@ -1,0 +1,135 @@
+/* site-sender DATABASE <BODIES, or site-sender PORT TOKEN <BODIES
+ *
+ * Inserts each request's bodies into a bare table with one durable commit, or posts them to the
+ * server, and prints the seconds that it took. Bodies end in a zero, and requests in another. */
+#include <arpa/inet.h>
+#include <err.h>
+#include <glib.h>
+#include <libpq-fe.h>
+#include <netinet/tcp.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static sqlite3 *lite;
+static sqlite3_stmt *insertion;
+static PGconn *postgres;
+static FILE *replies;
+static const char *token;
+
+static void check(PGresult *result)
+{
+    if (PQresultStatus(result) != PGRES_COMMAND_OK)
+        errx(1, "%s", PQerrorMessage(postgres));
+    PQclear(result);
+}
+
+static void execute(const char *sql)
+{
+    if (postgres)
+        check(PQexec(postgres, sql));
+    else if (sqlite3_exec(lite, sql, NULL, NULL, NULL) != SQLITE_OK)
+        errx(1, "%s", sqlite3_errmsg(lite));
+}
+
+static void open_database(const char *location)
+{
+    const char *sql = "INSERT INTO bare (body) VALUES ($1)";
+    if (strstr(location, "://")) {
+        postgres = PQconnectdb(location);
+        execute("CREATE TABLE IF NOT EXISTS bare (id BIGSERIAL PRIMARY KEY, body BYTEA)");
+        check(PQprepare(postgres, "insertion", sql, 0, NULL));
+        return;
+    }
+    sqlite3_open(location, &lite);
+    sqlite3_busy_timeout(lite, 60000);
+    execute("PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4000;"
+            "CREATE TABLE IF NOT EXISTS bare (id INTEGER PRIMARY KEY, body BLOB)");
+    sqlite3_prepare_v2(lite, sql, -1, &insertion, NULL);
+}
+
+static void insert(const char *body)
+{
+    int size = (int)strlen(body);
+    if (postgres) {
+        check(PQexecPrepared(postgres, "insertion", 1, &body, &size, &(int){1}, 0));
+        return;
+    }
+    sqlite3_bind_blob(insertion, 1, body, size, SQLITE_STATIC);
+    if (sqlite3_step(insertion) != SQLITE_DONE)
+        errx(1, "%s", sqlite3_errmsg(lite));
+    sqlite3_reset(insertion);
+}
+
+static void insert_all(const GPtrArray *bodies)
+{
+    execute("BEGIN");
+    for (guint i = 0; i < bodies->len; i++)
+        insert(bodies->pdata[i]);
+    execute("COMMIT");
+}
+
+static void open_connection(const char *port)
+{
+    struct sockaddr_in server = {.sin_family = AF_INET,
+                                 .sin_port = htons((uint16_t)atoi(port)),
+                                 .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    if (connect(fd, (struct sockaddr *)&server, sizeof server) < 0)
+        err(1, "cannot connect");
+    replies = fdopen(fd, "r");
+}
+
+/* The body of a reply is one line. */
+static void expect_stored(guint count)
+{
+    g_autofree char *line = NULL;
+    size_t room = 0;
+    do {
+        if (getline(&line, &room, replies) < 0)
+            errx(1, "no reply");
+    } while (*line != '{');
+    for (const char *next = line; (next = strstr(next, "\"stored\"")); next++)
+        count--;
+    if (count)
+        errx(1, "not all were stored: %s", line);
+}
+
+static void post_all(const GPtrArray *bodies)
+{
+    g_autoptr(GString) request = g_string_new(NULL);
+    for (guint i = 0; i < bodies->len; i++)
+        g_string_append(request, bodies->pdata[i]);
+    g_autofree char *head = g_strdup_printf("POST /api/v1/jobs HTTP/1.1\r\nHost: localhost\r\n"
+                                            "Authorization: Bearer %s\r\n"
+                                            "Content-Length: %zu\r\n\r\n",
+                                            token, request->len);
+    g_string_prepend(request, head);
+    if (write(fileno(replies), request->str, request->len) != (ssize_t)request->len)
+        err(1, "cannot send");
+    expect_stored(bodies->len);
+}
+
+int main(int argc, char **argv)
+{
+    token = argc > 2 ? argv[2] : NULL;
+    (token ? open_connection : open_database)(argv[1]);
+    g_autoptr(GPtrArray) bodies = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *body = NULL;
+    gint64 spent_us = 0;
+    for (size_t room = 0; getdelim(&body, &room, 0, stdin) > 0;) {
+        if (*body) {
+            g_ptr_array_add(bodies, g_strdup(body));
+            continue;
+        }
+        spent_us -= g_get_monotonic_time();
+        (token ? post_all : insert_all)(bodies);
+        spent_us += g_get_monotonic_time();
+        g_ptr_array_set_size(bodies, 0);
+    }
+    printf("%f\n", (double)spent_us / G_USEC_PER_SEC);
+    return 0;
+}

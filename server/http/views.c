@@ -1,0 +1,111 @@
+#include "server/http/parameters.h"
+#include "server/http/routes.h"
+#include "server/store/ledger.h"
+
+#include "server/views/views.h"
+
+#define DEFAULT_DAYS 30
+#define DEFAULT_ROWS 50
+#define MAX_ROWS 1000
+#define MOST_PERIODS_BY_DEFAULT 110
+#define MAX_PERIODS 2000
+
+static int read_question(struct request *request, int default_days, struct question *question)
+{
+    *question = (struct question){.limit = DEFAULT_ROWS};
+    if (parameters_filter(request, default_days, &question->filter) < 0)
+        return -1;
+    return parameter_count(request, "limit", MAX_ROWS, &question->limit);
+}
+
+static void answer(struct request *request, view *make, const struct question *question)
+{
+    struct error err;
+    if (ledger_settle(request->site->store, &err) < 0) {
+        reply_unavailable(request, &err);
+        return;
+    }
+    g_auto(loan_t) loan = store_borrow(request->site->store, TO_READ, &err);
+    reply_json(request, loan.db ? make(loan.db, question, &err) : NULL, &err);
+}
+
+static void handle_view(struct request *request, view *make)
+{
+    struct question question;
+    if (read_question(request, DEFAULT_DAYS, &question) == 0)
+        answer(request, make, &question);
+}
+
+void handle_overview(struct request *request)
+{
+    struct question question;
+    if (read_question(request, DEFAULT_DAYS, &question) < 0)
+        return;
+    int step = STEP_DAY;
+    while (step < STEP_MONTH && count_periods(&question.filter, step) > MOST_PERIODS_BY_DEFAULT)
+        step++;
+    if (parameter_choice(request, "step", step_names, &step) < 0)
+        return;
+    question.step = step;
+    if (count_periods(&question.filter, question.step) > MAX_PERIODS)
+        reply_error(request, MHD_HTTP_BAD_REQUEST,
+                    "that is more than %d periods; choose a longer step", MAX_PERIODS);
+    else
+        answer(request, view_overview, &question);
+}
+
+void handle_rankings(struct request *request)
+{
+    const char *labels[LABELS + 1] = {0};
+    for (int label = 0; label < LABELS; label++)
+        labels[label] = label_infos[label].name;
+    struct question question;
+    int ranked = LABEL_APP;
+    int order = BY_HOURS;
+    if (read_question(request, DEFAULT_DAYS, &question) < 0 ||
+        parameter_choice(request, "by", labels, &ranked) < 0 ||
+        parameter_choice(request, "order", order_names, &order) < 0)
+        return;
+    question.ranked = ranked;
+    question.order = order;
+    answer(request, view_rankings, &question);
+}
+
+void handle_filters(struct request *request)
+{
+    struct question question;
+    if (read_question(request, 0, &question) < 0)
+        return;
+    question.limit = MAX_ROWS;
+    answer(request, view_filters, &question);
+}
+
+void handle_libraries(struct request *request)
+{
+    handle_view(request, view_libraries);
+}
+
+void handle_functions(struct request *request)
+{
+    handle_view(request, view_functions);
+}
+
+void handle_message_sizes(struct request *request)
+{
+    handle_view(request, view_message_sizes);
+}
+
+void handle_findings(struct request *request)
+{
+    handle_view(request, view_findings);
+}
+
+void handle_slow_nodes(struct request *request)
+{
+    handle_view(request, view_slow_nodes);
+}
+
+void handle_slower_apps(struct request *request)
+{
+    handle_view(request, view_slower_apps);
+}

@@ -1,0 +1,93 @@
+#include "server/ingest/report.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/files.h"
+#include "formats/envelope.h"
+#include "server/calendar.h"
+#include "server/ingest/json.h"
+#include "server/limits.h"
+
+#define MAX_CPUS 1000000
+
+static json_t *read_summary(const char *path, struct error *err)
+{
+    g_autoptr(FILE) file = file_open_regular(path, err);
+    if (!file)
+        return NULL;
+    g_autofree char *text = g_malloc(MAX_SUMMARY_BYTES + 1);
+    size_t size = fread(text, 1, MAX_SUMMARY_BYTES + 1, file);
+    json_t *summary = NULL;
+    if (ferror(file))
+        fail(err, "cannot read %s: %m", path);
+    else if (!(summary = summary_parse(text, size, err)))
+        fail(err, "%s %s", path, err->text);
+    return summary;
+}
+
+/* An upload has neither, and other people will read this. */
+static void remove_paths_and_arguments(const json_t *runs)
+{
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        json_t *run = json_array_get(runs, i);
+        json_object_set_new(run, "arguments", json_null());
+        json_array_clear(json_object_get(json_object_get(run, "io"), "files"));
+    }
+}
+
+static json_t *allocation_of(const json_t *summary)
+{
+    const json_t *totals = json_object_get(summary, "totals");
+    const json_t *runs = json_object_get(summary, "runs");
+    const json_t *per_node = json_object_get(summary, "per_node");
+    double cpus = number_at(totals, "allocated_cpu_hours") * SECONDS_PER_HOUR /
+                  number_at(totals, "elapsed_s");
+    double nodes = amount_at(totals, "nodes", MAX_CPUS);
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        nodes = fmax(nodes, amount_at(json_array_get(runs, i), "nodes", MAX_CPUS));
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(per_node) && names->len < MAX_ENVELOPE_BYTES / 8; i++) {
+        g_autofree char *name = bounded_name(text_at(json_array_get(per_node, i), "name"));
+        g_string_append_printf(names, i ? ",%s" : "%s", name);
+    }
+    return json_pack("{s:s, s:I, s:I}", "nodes", names->str, "node_count", llround(nodes), "cpus",
+                     cpus > 0 && cpus <= MAX_CPUS ? llround(cpus) : 0);
+}
+
+static json_t *envelope_for(const json_t *summary, size_t size)
+{
+    json_t *claimed = json_object_get(summary, "job");
+    json_t *job = json_is_object(claimed) ? json_copy(claimed) : json_object();
+    const json_t *runs = json_object_get(summary, "runs");
+    double attempt = 0;
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        attempt = fmax(attempt, amount_at(json_array_get(runs, i), "attempt", G_MAXUINT32));
+    json_object_set_new(job, "attempt", json_integer(llround(attempt)));
+    json_object_del(job, "uid");
+    return json_pack("{s:i, s:o, s:o, s:I, s:I}", "format", ENVELOPE_FORMAT, "job", job,
+                     "allocation", allocation_of(summary), "revision",
+                     llround(amount_at(summary, "parts", G_MAXUINT32)), "summary_bytes",
+                     (json_int_t)size);
+}
+
+int report_add_entry(GPtrArray *entries, const char *summary_path, struct error *err)
+{
+    g_autoptr(json_t) summary = read_summary(summary_path, err);
+    if (!summary)
+        return -1;
+    remove_paths_and_arguments(json_object_get(summary, "runs"));
+    g_autofree char *body = json_dumps(summary, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    g_autoptr(json_t) envelope = envelope_for(summary, strlen(body));
+    g_autofree char *line = json_dumps(envelope, JSON_COMPACT);
+    g_autofree char *text = g_strconcat(line, "\n", body, NULL);
+    if (entries_split(entries, text, strlen(text), NULL, err) < 0)
+        return fail(err, "%s: %s", summary_path, err->text);
+    struct entry *entry = entries->pdata[entries->len - 1];
+    entry->identity.origin = ORIGIN_IMPORT;
+    if (!entry->remark)
+        return 0;
+    fail(err, "%s: %s", summary_path, entry->remark);
+    g_ptr_array_remove_index(entries, entries->len - 1);
+    return -1;
+}
