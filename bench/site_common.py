@@ -5,7 +5,7 @@ import subprocess
 import sys
 from typing import Iterable, Iterator, List
 
-from serving import Server, make_token
+from tests.site.serving import Server, make_token
 
 
 class Site:

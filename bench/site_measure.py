@@ -10,10 +10,10 @@ from statistics import median
 from typing import Callable
 
 import site_queries
-import synthetic
+from tests.site import synthetic
 from commands import verdict
-from kills import upload_among_kills
-from postgres import Postgres
+from tests.site.kills import upload_among_kills
+from tests.site.postgres import Postgres
 from site_common import Site
 
 ROUNDS = 5

@@ -6,9 +6,9 @@ from http.client import HTTPConnection
 from statistics import median
 from typing import Dict, List, Tuple
 
-import synthetic
+from tests.site import synthetic
 from commands import verdict
-from serving import exchange
+from tests.site.serving import exchange
 from site_common import Site
 
 REPEATS = 9
@@ -41,12 +41,12 @@ def milliseconds(site: Site, connection: HTTPConnection, target: str) -> float:
 
 
 def compare(small: Site, large: Site, target: str) -> Tuple[float, float]:
-    """The ratio, and the larger one's milliseconds."""
+    """The ratio, and the larger one's milliseconds, each from the best of several turns."""
     links = [(site, site.server.connect()) for site in (small, large)]
     times = [[milliseconds(*link, target) for link in links] for _ in range(REPEATS)]
     for _, connection in links:
         connection.close()
-    small_ms, large_ms = (median(column) for column in zip(*times))
+    small_ms, large_ms = (min(column) for column in zip(*times))
     return large_ms / small_ms, large_ms
 
 

@@ -39,7 +39,8 @@ static void open_database(const char *location)
     const char *sql = "INSERT INTO bare (body) VALUES ($1)";
     if (strstr(location, "://")) {
         postgres = PQconnectdb(location);
-        execute("CREATE TABLE IF NOT EXISTS bare (id BIGSERIAL PRIMARY KEY, body BYTEA)");
+        execute("SET client_min_messages = error;"
+                "CREATE TABLE IF NOT EXISTS bare (id BIGSERIAL PRIMARY KEY, body BYTEA)");
         check(PQprepare(postgres, "insertion", sql, 0, NULL));
         return;
     }

@@ -8,15 +8,19 @@
 #define PRUNE_REST_US 5000
 
 /* Two attempts with one id never run at one time. A start that is not slurmctld's is when the job
- * first reached a node, which may be at any time during it. */
+ * first reached a node, which may be at any time during it; the end may be long after it. */
 static bool is_same_attempt(const struct stored_job *job, const struct identity *identity)
 {
-    if (job->origin == ORIGIN_CONTROLLER && identity->origin == ORIGIN_CONTROLLER)
-        return false;
     bool same_user =
         job->uid == identity->uid || job->uid == UNKNOWN_UID || identity->uid == UNKNOWN_UID;
-    return same_user && job->attempt == identity->attempt &&
-           job->start <= identity->end + CLOCK_SLACK_S &&
+    if (!same_user || (job->origin == ORIGIN_CONTROLLER && identity->origin == ORIGIN_CONTROLLER))
+        return false;
+    /* A node whose prolog did not run takes any attempt for the first. */
+    if (job->origin == ORIGIN_SPOOL && job->attempt < identity->attempt)
+        return identity->start <= job->start && job->start < identity->end;
+    if (identity->origin == ORIGIN_SPOOL && identity->attempt < job->attempt)
+        return job->start <= identity->start && identity->start < job->end;
+    return job->attempt == identity->attempt && job->start <= identity->end + CLOCK_SLACK_S &&
            identity->start <= job->end + CLOCK_SLACK_S;
 }
 

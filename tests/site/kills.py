@@ -6,8 +6,8 @@ import random
 from collections import Counter
 from typing import List, NamedTuple, Set
 
-import synthetic
-from serving import Server, make_token
+from . import synthetic
+from .serving import Server, make_token
 
 FIRST_RETRY_S = 0.05
 LONGEST_RETRY_S = 2
@@ -73,8 +73,8 @@ class Storm:
             self.server = Server(self.database)
 
     async def run(self, entries: List[bytes], uploaders: int, kills: int) -> None:
-        await asyncio.gather(self.kill(kills, len(entries)),
-                             *(self.upload(entries[index::uploaders]) for index in range(uploaders)))
+        uploads = (self.upload(entries[index::uploaders]) for index in range(uploaders))
+        await asyncio.gather(self.kill(kills, len(entries)), *uploads)
 
 
 def upload_among_kills(database: str, uploaders: int, jobs_each: int, kills: int) -> Outcome:

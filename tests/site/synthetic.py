@@ -104,9 +104,10 @@ class Workload:
         self.seconds = chance.randrange(600, 20000)
         self.app = f"app{app}"
         self.is_mpi = app % 3 != 0
-        self.identity = {"user": f"u{user + 1}", "uid": 5000 + user, "name": f"synthetic {app}",
-                         "account": f"account{user % (users // 6 + 1) + 1}",
-                         "partition": chance.choice(["main", "main", "long", "gpu"])}
+        self.identity: Json = {
+            "user": f"u{user + 1}", "uid": 5000 + user, "name": f"synthetic {app}",
+            "account": f"account{user % (users // 6 + 1) + 1}",
+            "partition": chance.choice(["main", "main", "long", "gpu"])}
         self.chance = random.Random(chance.random())
         self.summaries: Dict[int, bytes] = {}
 

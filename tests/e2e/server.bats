@@ -1,0 +1,79 @@
+#!/usr/bin/env bats
+# jobprof-server. The tests themselves are in tests/site/, and run on both databases.
+
+bats_require_minimum_version 1.5.0
+load helpers
+load jobs
+
+SITE=$CHECKOUT/tests/site
+PATH=$JOBPROF_PREFIX/bin:$PATH
+
+setup_file() {
+    POSTGRES=$(/usr/bin/python3 -B "$SITE/postgres.py" start)
+    export POSTGRES
+}
+
+teardown_file() {
+    /usr/bin/python3 -B "$SITE/postgres.py" stop "$POSTGRES"
+}
+
+setup() {
+    keep_site_files
+}
+
+on_sqlite() {
+    env --chdir="$CHECKOUT" timeout 600 /usr/bin/python3 -B -m unittest "tests.site.$1"
+}
+
+on_postgresql() {
+    JOBPROF_POSTGRES=$POSTGRES on_sqlite "$@"
+}
+
+@test "uploads, on SQLite" {
+    on_sqlite test_upload
+}
+
+@test "uploads, on PostgreSQL" {
+    on_postgresql test_upload
+}
+
+@test "lists and views, on SQLite" {
+    on_sqlite test_views
+}
+
+@test "lists and views, on PostgreSQL" {
+    on_postgresql test_views
+}
+
+@test "tokens, sessions and the proxy role, on SQLite" {
+    on_sqlite test_access
+}
+
+@test "tokens, sessions and the proxy role, on PostgreSQL" {
+    on_postgresql test_access
+}
+
+@test "upkeep and failures, on SQLite" {
+    on_sqlite test_upkeep
+}
+
+@test "upkeep and failures, on PostgreSQL" {
+    on_postgresql test_upkeep
+}
+
+@test "addresses, TLS, nginx and the limit of connections" {
+    on_sqlite test_network
+}
+
+@test "a real job's entry is stored, listed and served, on both databases" {
+    enter_new_folder
+    rm -rf "$JOBPROF_CLUSTER/jobprof-outbox"
+    # Nothing can be sent without a token, so the entry stays.
+    configure server_url=http://127.0.0.1:9
+    batch -N2 -n4 --account=physics --job-name=melt --profile-mpi=summary \
+        <<<"srun --mpi=pmix $RING 10"
+    JOBPROF_ENTRY=$(find "$JOBPROF_CLUSTER/jobprof-outbox" -name '*.entry')
+    export JOBPROF_ENTRY JOBPROF_REPORT=$PWD
+    on_sqlite real_job
+    on_postgresql real_job
+}

@@ -1,0 +1,181 @@
+import json
+import random
+import shutil
+import sqlite3
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+from . import postgres
+from . import synthetic
+from .case import CHECKOUT, POSTGRES, VIEWS, Case, new_database, pick, sql
+from .kills import upload_among_kills
+from .serving import make_token
+from .synthetic import DAY, NEW_YEAR, entry, finding, summary
+
+RELEASES = CHECKOUT / "tests/site/releases"
+
+
+def rounded(text):
+    return json.loads(text, parse_float=lambda number: float(f"{float(number):.7g}"))
+
+
+class Upkeep(Case):
+    def move_to(self, database):
+        self.database, self.server = database, self.start_server(database)
+        self.admin = make_token(database, "admin", "boss")
+        self.setUp()
+
+    def all_views(self):
+        return [rounded(json.dumps(self.get(view))) for view in VIEWS]
+
+    def test_prune_leaves_what_the_younger_jobs_alone_would_give(self):
+        old = list(synthetic.site(1100, users=4, days=10, end=NEW_YEAR + 14 * DAY, profiled=0.2))
+        young = list(synthetic.site(50, users=3, days=9, end=NEW_YEAR + 23 * DAY, first_id=5000))
+        self.upload(*young)
+        expected = self.all_views()
+        self.move_to(new_database(self.folder))
+        for batch in (old[:500], old[500:1000], old[1000:] + young):
+            self.upload(*batch)
+        self.assertEqual(self.run_command("prune", "--older-than", "2026-01-15"),
+                         "Removed 1100 jobs that ended before 2026-01-15T00:00:00Z\n")
+        self.assertEqual(self.all_views(), expected)
+        self.run_command("prune", "--older-than=2100-01-01")
+        tables = ("jobs", "contents", "job_findings", "ledger", "cells", "scopes")
+        self.assertEqual(sql(self.database, "SELECT " + " + ".join(
+            f"(SELECT count(*) FROM {table})" for table in tables)), "0")
+
+    def test_prune_takes_ages_as_people_write_them(self):
+        self.upload(*(entry(days, start=time.time() - days * DAY) for days in (1, 8, 20, 400)))
+        for age in ("6m", "-1d", "soon", ""):
+            self.assertIn("90d, 12w or 2y",
+                          self.run_command("prune", f"--older-than={age}", status=2))
+        for age, left in (("1y", 3), (" 2 Weeks", 2), ("7", 1)):
+            self.run_command("prune", "--older-than", age)
+            self.assertEqual(len(self.jobs()), left)
+
+    def test_a_backup_of_a_served_database_serves_the_same(self):
+        self.upload(*synthetic.site(20))
+        copy, jobs = self.folder / "copy", self.jobs()
+        self.run_command("backup", copy)
+        self.assertEqual(copy.stat().st_mode & 0o777, 0o600)
+        self.assertIn("there already", self.run_command("backup", copy, status=1))
+        self.assertIn("No such file", self.run_command("backup", self.folder / "x/y", status=1))
+        views, restored = self.all_views(), new_database(self.folder) if POSTGRES else str(copy)
+        if POSTGRES:
+            subprocess.run(["pg_restore", "--dbname", restored, copy], check=True)
+        self.server = self.start_server(restored)
+        self.assertEqual((self.jobs(), self.all_views()), (jobs, views))
+
+    def test_import_takes_report_folders_and_gives_way_to_uploads(self):
+        reports = self.folder / "reports"
+        for name in ("jobprof-1", ".jobprof/2", "broken"):
+            body = {**summary(app="imported", busy=0.5), "parts": 99}
+            body["job"].update(cluster=self.cluster, id=name[-1], user="u1",
+                               start="2026-01-01T00:00:00Z", end="2026-01-01T01:00:00Z")
+            body["runs"][0]["arguments"] = ["secret"]
+            (reports / name).mkdir(parents=True)
+            (reports / name / "summary.json").write_text(json.dumps(body)[name == "broken":])
+        self.assertIn("broken/summary.json is not JSON",
+                      self.run_command("import", reports, status=1))
+        self.assertEqual(self.total("jobs", "cpu_hours", "wasted_cpu_hours"), (2, 8, 4))
+        self.assertNotIn(b"secret", self.summary(1).body)
+        self.assertEqual(self.upload(entry(1, summary(app="uploaded"))), ["stored"])
+        shutil.rmtree(reports / "broken")
+        self.assertEqual(self.run_command("import", reports), "0 stored, 2 there already\n")
+        self.assertEqual(sorted(self.jobs("id", "app")), [("1", "uploaded"), ("2", "imported")])
+        self.assertIn("no summary.json", self.run_command("import", CHECKOUT / "m4", status=1))
+        self.run_command("import", CHECKOUT / "tests/e2e/releases")
+        self.assertIn(("job_ring", 2), self.jobs("app", "cpus", cluster="local"))
+
+    def test_the_digest_has_the_weeks_most_wasteful_jobs_and_their_advice(self):
+        start = time.time() - DAY
+        advised = summary(busy=0.25, findings=[finding("minor", 0.1), finding("idle-cores", 3)])
+        self.upload(entry(1, summary(busy=0.5), start=start, name="\x1b[2J\n."),
+                    entry(2, advised, start=start), entry(3, summary(), start=start),
+                    entry(4, summary(busy=0), start=start - 7 * DAY))
+        text = self.run_command("digest", "--cluster", self.cluster, "--url=https://site.example/p")
+        link = f"https://site.example/p/jobs/{self.cluster}/%d?start={synthetic.stamp(start)}"
+        self.assertEqual(" ".join(text.split()), (
+            f'The most wasteful jobs of the last 7 days 1. Job 2 of {self.cluster}, "synthetic", '
+            "by u1 for physics, running lmp Wasted 3.0 of 4.0 CPU-hours: 3.0 idle, 0.0 waiting in "
+            "MPI. - Synthetic evidence. Synthetic advice on idle-cores. - Synthetic evidence. "
+            f'Synthetic advice on minor. {link % 2} 2. Job 1 of {self.cluster}, "\\x1b[2J\\x0a.", '
+            "by u1 for physics, running lmp Wasted 2.0 of 4.0 CPU-hours: 2.0 idle, 0.0 waiting in "
+            f"MPI. - No finding explains it. {link % 1}"))
+        self.assertIn("No job", self.run_command("digest", "--cluster=none"))
+
+    def test_the_database_of_every_release_opens(self):
+        dumps = sorted(RELEASES.glob("*-postgres.sql" if POSTGRES else "*-sqlite.sql"))
+        self.assertTrue(dumps)
+        for dump in dumps:
+            database = new_database(self.folder)
+            if POSTGRES:
+                postgres.sql(database, dump.read_text())
+            else:
+                with closing(sqlite3.connect(database)) as connection:
+                    connection.executescript(dump.read_text())
+            self.move_to(database)
+            self.cluster, self.uploader = "test", make_token(database, "upload", "test")
+            self.assertEqual(self.total("jobs", "cpu_hours", "wasted_cpu_hours"), (3, 12, 3))
+            self.assertEqual(self.rows("mpi-functions", "name", "calls"), [("MPI_Send", 10)])
+            self.assertEqual(self.summary(1).json["runs"][0]["app"], "lmp")
+            self.assertEqual(self.upload(entry(1, summary(), revision=2), entry(3), entry(4)),
+                             ["stored", "duplicate", "stored"])
+            self.assertEqual(self.rows("rankings", "name", "jobs", "wasted_cpu_hours", user="u1"),
+                             [("lmp", 2, 2)])
+
+    def test_a_database_of_a_later_release_is_refused(self):
+        database = new_database(self.folder)
+        make_token(database, "admin", "boss")
+        sql(database, "INSERT INTO schema_versions VALUES (999)")
+        self.assertIn("version 999 of the schema, from a later jobprof",
+                      self.run_command("serve", "--listen=:0", database=database, status=1))
+
+    def test_servers_that_share_a_new_database_count_each_job_once(self):
+        self.database = new_database(self.folder)
+        with ThreadPoolExecutor(9) as threads:
+            servers = list(threads.map(self.start_server, [self.database] * 3))
+            self.server, self.admin = servers[0], make_token(self.database, "admin", "boss")
+            self.setUp()
+
+            def send(seed):
+                entries = [entry(index, summary(busy=1 / revision), revision=revision,
+                                 user=f"u{index % 3}")
+                           for index in range(40) for revision in (1, 2, 4)]
+                random.Random(seed).shuffle(entries)
+                for first in range(0, len(entries), 20):
+                    self.upload(*entries[first:first + 20], server=servers[seed % 3])
+                    self.request("GET", "/api/v1/findings", token=self.admin,
+                                 server=servers[first % 3])
+
+            list(threads.map(send, range(6)))
+        self.assertEqual(self.jobs("revision"), [4] * 40)
+        self.assertEqual(self.total("jobs", "wasted_cpu_hours"), (40, 120))
+
+    def test_kills_lose_and_double_nothing(self):
+        outcome = upload_among_kills(new_database(self.folder), 30, 4, 3)
+        self.assertEqual(pick(outcome._asdict(), "acknowledged", "lost", "doubled", "counted",
+                              "kills"), (120, 0, 0, 120, 3))
+
+    def test_an_upload_that_the_database_fails_is_not_acknowledged_or_half_stored(self):
+        self.move_to(new_database(self.folder))
+        sql(self.database, "CREATE UNIQUE INDEX fault ON jobs (name)")
+        reply = self.request("POST", "/api/v1/jobs", self.ours([entry(1), entry(2)]), self.uploader)
+        self.assertEqual((reply.status, reply.headers["Retry-After"]), (503, "5"))
+        self.assertRegex(self.server.log(), "(?i)unique")
+        self.assertEqual((self.upload(entry(2)), self.total("jobs")), (["stored"], 1))
+
+    def test_the_server_outlasts_a_crash_of_postgresql(self):
+        if not POSTGRES:
+            self.skipTest("SQLite has no server")
+        self.upload(entry(1))
+        database = postgres.Postgres(POSTGRES)
+        database.stop("immediate")
+        try:
+            self.assert_refused(self.request("GET", "/healthz"), 503, "database")
+        finally:
+            database.start()
+        self.assertEqual(self.upload(entry(1), entry(2)), ["duplicate", "stored"])
+        self.assertEqual(self.total("jobs"), 2)
