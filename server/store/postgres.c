@@ -10,14 +10,15 @@
 #define BINARY 1
 
 /* A commit must be durable whatever the site's default is, and a server that has frozen must not
- * hold up the others for ever. Every statement has an index, which plans that were made while a
- * table was small would not use. */
+ * hold up the others for ever. Every statement has an index in its order, which a plan would not
+ * use if it was made while a table was small, or on a guess at how few rows match. */
 #define SETTINGS                                                                                   \
     "SELECT set_config('synchronous_commit', 'on', false)"                                         \
     " WHERE current_setting('synchronous_commit') = 'off';"                                        \
     "SET default_transaction_isolation = 'read committed';"                                        \
     "SET idle_in_transaction_session_timeout = '60s'; SET client_min_messages = error;"            \
-    "SET enable_seqscan = off; SET jit = off; SET max_parallel_workers_per_gather = 0;"            \
+    "SET enable_seqscan = off; SET enable_sort = off;"                                             \
+    "SET jit = off; SET max_parallel_workers_per_gather = 0;"                                      \
     "SET lock_timeout = '" G_STRINGIFY(WAIT_SECONDS) "s';"
 
 static const Oid type_oids[] = {[DB_INTEGER] = 20, [DB_REAL] = 701, [DB_TEXT] = 25, [DB_BLOB] = 17};
