@@ -1,0 +1,278 @@
+"""report.html in Chromium. tests/e2e/page.bats runs this, among the report folders that it made."""
+
+import json
+import re
+import subprocess
+import unittest
+from pathlib import Path
+
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.ui import Select
+
+from driver import Browser
+
+HERE = Path(__file__).parent
+HOSTILE_AS_SHOWN = r"</script><img src=x onerror=alert(1)><!--{{text}}\u202e\x1b[31m"
+
+
+def report(folder, *options):
+    return subprocess.check_output(["jobprof", "report", *options, folder], text=True)
+
+
+def summary_of(folder):
+    return json.loads(Path(folder, "summary.json").read_text())
+
+
+def make_folder(folder, summary):
+    Path(folder).mkdir(exist_ok=True)
+    Path(folder, "summary.json").write_text(json.dumps(summary))
+    Path(folder, "report.html").write_text(report(folder, "--html"))
+
+
+def synthetic_summary():
+    """The solver's, with what no test machine can measure."""
+    summary = summary_of("solver")
+    members = json.loads((HERE / "synthetic_members.json").read_text())
+    summary.update(members["job"])
+    summary["runs"][0].update(members["run"])
+    return summary
+
+
+def card(title):
+    return browser.driver.find_element(By.XPATH, f"//section[h2='{title}']")
+
+
+def words(element):
+    return " ".join(element.text.split())
+
+
+def rows(title):
+    return browser.run("return [...arguments[0].querySelectorAll('tbody tr:not([hidden])')]"
+                       ".map(row => [...row.cells].map(cell => cell.innerText.trim()))",
+                       card(title))
+
+
+def within(title, selector):
+    return card(title).find_element(By.CSS_SELECTOR, selector)
+
+
+def press(element, *keys):
+    browser.run("arguments[0].focus()", element)
+    ActionChains(browser.driver, duration=0).send_keys(*keys).perform()
+
+
+def tooltip():
+    return " ".join(browser.texts(".tooltip"))
+
+
+class ReportPage(unittest.TestCase):
+    maxDiff = None
+
+    def open(self, folder, fragment=""):
+        browser.open(Path(folder, "report.html").resolve().as_uri() + fragment)
+        self.text = " ".join(report(folder).split())
+        self.assertNotIn("cannot be read", browser.texts("main")[0])
+
+    def tearDown(self):
+        self.assertEqual(browser.complaints(), [])
+        self.assertEqual([url for url in browser.requests() if "/report.html" not in url], [])
+
+    def assert_fits_a_phone(self):
+        browser.emulate(width=375)
+        self.assertFalse(browser.scrolls_sideways())
+
+    def test_verdict_finding_and_tables_agree_with_the_text(self):
+        self.open("solver")
+        self.assertEqual(browser.texts("h2")[:2], ["Verdict", "What to look at"])
+        self.assertIn(browser.texts(".verdict")[0], self.text)
+        self.assertIn(words(within("Verdict", ".note")), self.text)
+        self.assertIn(words(within("Where the time went", ".note")), self.text)
+        for tile in browser.texts(".card:first-child .tile"):
+            self.assertIn(tile.lower(), self.text.lower())
+        self.assertIn("Load imbalance", browser.texts(".findings h3"))
+        self.assertIn(browser.texts(".findings li > p")[0], self.text)
+        self.assertIn(browser.texts(".findings .term")[0], self.text)
+        functions = rows("Where the time went")
+        self.assertIn("MPI_Waitall", [row[0] for row in functions])
+        for row in functions:
+            self.assertIn(" ".join(row[:6]), self.text)
+        self.assertEqual([row[0] for row in rows("Nodes")], ["n1", "n2"])
+        for name, busy, cpu_time, *rest in rows("Nodes"):
+            self.assertIn(" ".join([name, cpu_time, busy, *rest]), self.text)
+        self.assert_fits_a_phone()
+
+    def test_the_slow_rank_has_the_longest_bar(self):
+        self.open("solver")
+        widths = [bar.size["width"] for bar in
+                  card("Ranks").find_elements(By.CSS_SELECTOR, ".bar .compute")]
+        self.assertEqual(len(widths), 4)
+        self.assertGreater(widths[1], max(widths[0], widths[2], widths[3]))
+
+    def test_the_matrix_and_the_sizes_are_those_of_a_halo_exchange(self):
+        self.open("solver")
+        plot = within("Who sends to whom", ".plot")
+        press(plot, Keys.RIGHT)
+        steps = summary_of("solver")["runs"][0]["mpi"]["functions"]["MPI_Waitall"]["calls"] // 4
+        self.assertRegex(tooltip(), f"(?i)from rank 0 to rank 1 .* in {steps:,} messages")
+        press(plot, Keys.RIGHT)
+        self.assertRegex(tooltip(), "(?i)from rank 0 to rank 2 0 B in 0 messages")
+        shaded = browser.run("return [...arguments[0].querySelectorAll('path')]"
+                             ".map(path => path.getAttribute('d')).join('')", plot)
+        self.assertEqual(re.findall(r"M(\d) (\d)", shaded),
+                         [tuple(cell) for cell in ["10", "01", "21", "12", "32", "23"]])
+        Select(within("Message sizes", "select")).select_by_visible_text("MPI_Isend")
+        self.assertEqual(words(within("Message sizes", ".bar-list")),
+                         f"16 KiB to under 32 KiB {6 * steps:,}")
+
+    def test_call_sites_name_the_solvers_line_and_the_timeline_has_its_memory(self):
+        self.open("solver")
+        source = Path("halo.c").read_text().splitlines()
+        line = next(number for number, text in enumerate(source, 1) if "MPI_Waitall(" in text)
+        self.assertIn([f"exchange_halos halo.c:{line}", "MPI_Waitall"],
+                      [row[:2] for row in rows("Call sites")])
+        self.assertLessEqual({"Time in MPI", "CPUs busy", "Memory"},
+                             set(browser.texts(".multiples h3")))
+        top = within("Timeline", ".chart:has([aria-label=Memory]) .y span").text
+        two_grids_mib = 2 * 3072 * 3072 * 8 / 2**20
+        self.assertGreater(float(top.removesuffix(" MiB")), 0.9 * two_grids_mib)
+
+    def test_a_table_sorts_by_keyboard_and_explains_its_columns(self):
+        self.open("solver")
+        title = "Where the time went"
+        calls = within(title, "th:nth-child(2) button")
+        for descending in True, False:
+            press(calls, Keys.ENTER)
+            counts = [int(row[1].replace(",", "")) for row in rows(title)]
+            self.assertEqual(counts, sorted(counts, reverse=descending))
+        self.assertEqual(browser.texts("th[aria-sort=ascending]"), ["Calls"])
+        press(calls, Keys.TAB)
+        self.assertIn("added up over all ranks", tooltip())
+        press(calls, Keys.TAB, Keys.ESCAPE)
+        self.assertEqual(tooltip(), "")
+        ActionChains(browser.driver, duration=0).move_to_element(
+            within("Verdict", ".tile .term")).perform()
+        self.assertIn("load balance times communication", tooltip())
+
+    def test_dark_is_for_the_screen_only(self):
+        self.open("solver")
+        for scheme, media, ink_is_light in [("light", "screen", False), ("dark", "screen", True),
+                                            ("dark", "print", False)]:
+            browser.emulate(scheme=scheme, media=media)
+            red = re.search(r"\d+", browser.find("h1").value_of_css_property("color"))[0]
+            self.assertEqual(int(red) > 128, ink_is_light)
+
+    def test_the_costliest_run_comes_first_and_says_where_it_was_killed(self):
+        self.open("several")
+        self.assertEqual(Select(browser.find(".run select")).first_selected_option.text,
+                         "2: job_ring, the costliest")
+        self.assertRegex(browser.texts(".run .badge")[0], "signal|exit code")
+        self.assertIn(["3", "outside MPI", "-", "-"], rows("Last calls"))
+        for ranks, call, *_ in rows("Last calls"):
+            self.assertRegex(self.text, f"ranks? {ranks} (in )?{call}")
+        self.assertIn("--profile-mpi=counts", words(card("Who sends to whom")))
+        self.assertIn("--profile-mpi=backtrace", words(card("Call sites")))
+        self.assertIn("--profile-mpi=timeline", words(card("Timeline")))
+
+    def test_the_choice_of_run_is_kept_in_the_fragment(self):
+        self.open("several", "#run=1")
+        self.assertIn("1 rank on 1 node", browser.texts(".run")[0])
+        Select(browser.find(".run select")).select_by_index(0)
+        self.assertTrue(browser.driver.current_url.endswith("#run=0"))
+        self.assertEqual(browser.texts(".verdict"), ["No MPI calls were seen."])
+        self.assertNotIn("Where the time went", browser.texts("h2"))
+        browser.driver.back()
+        browser.find(".split")
+        self.assertIn("1 rank on 1 node", browser.texts(".run")[0])
+
+    def test_hostile_names_stay_text(self):
+        self.open("several", "#run=0")
+        self.assertIn(HOSTILE_AS_SHOWN, browser.texts("h1")[0])
+        self.assertIn(HOSTILE_AS_SHOWN, browser.driver.title)
+        self.assertIn("</script><img", browser.texts(".run b")[0])
+        self.assertEqual(browser.run("return document.images.length"), 0)
+        self.assert_fits_a_phone()
+
+    def test_without_javascript_the_text_report_shows(self):
+        browser.open("several/report.html", scripts=False)
+        self.assertEqual(words(browser.find("pre")), " ".join(report("several").split()))
+
+    def test_100000_ranks_are_binned(self):
+        self.open("large")
+        self.assertIn("100,000 ranks on 1,000 nodes", browser.texts(".facts")[0])
+        press(within("Ranks", ".plot"), Keys.LEFT)
+        self.assertRegex(tooltip(), r"(?i)ranks 0-\d+, from n0 Compute")
+        self.assertEqual(len(rows("Where the time went")), 12)
+        within("Where the time went", ".more").click()
+        self.assertEqual(len(rows("Where the time went")), 20)
+        self.assertLess(len(browser.texts(".findings li > p")[0]), 200)
+        within("What to look at", "button").click()
+        self.assertIn(browser.texts(".findings li > p")[0].replace(" ", ""),
+                      self.text.replace(" ", ""))
+        self.assertIn("nodes", [row[0] for row in rows("Shortened lists")])
+        self.assert_fits_a_phone()
+
+    def test_each_earlier_release_opens(self):
+        for release in (HERE / "../e2e/releases").glob("*/"):
+            make_folder("earlier", summary_of(release))
+            self.open("earlier")
+            self.assertIn(browser.texts(".verdict")[0], self.text)
+        self.assertTrue(Path("earlier").exists())
+
+    def test_meters_advice_and_links(self):
+        make_folder("synthetic", synthetic_summary())
+        self.open("synthetic")
+        self.assertEqual(browser.texts(".advice code"), ["--mem=512M", "OMP_NUM_THREADS"])
+        self.assertEqual(browser.run("return [...document.links].map(link => link.href)"),
+                         ["https://help.example/mem"])
+        self.assertEqual(rows("Last calls")[0], ["0-2", "MPI_Recv", "from rank 3, tag 7", "1m 01s"])
+        self.assertEqual(rows("GPUs"), [
+            ["0 on n1", "Synthetic", "12%", "1.0 GiB of 80.0 GiB", "n/a"],
+            ["0 on n2", "", "n/a", "n/a", "1 MJ"]])
+        self.assertIn(" ".join(rows("GPUs")[0]), self.text)
+        self.assertEqual(rows("Network"), [["InfiniBand", "1.2 KiB", "1.0 MiB"]])
+        self.assertIn("1.2 KiB sent, 1.0 MiB received", self.text)
+        self.assertEqual(rows("Counters")[:2],
+                         [["cycles", "n/a", "-"], ["instructions", "1.23e10", "50%"]])
+        self.assertIn("Energy 1.34 MJ Power of a node 212 W", words(card("Energy")))
+        self.assertIn("This job's, estimated 670 kJ", words(card("Energy")))
+        self.assert_fits_a_phone()
+
+    def test_call_sites_and_a_timeline_with_gaps(self):
+        make_folder("synthetic", synthetic_summary())
+        self.open("synthetic")
+        within("Call sites", "summary").click()
+        self.assertIn(r"/src/</script><img src=x onerror=alert(1)>.cc:88 from ma\u202ein\x07",
+                      browser.texts(".stack")[0])
+        self.assertEqual(rows("Call sites")[0][1:4], ["MPI_Waitall", "8,000", "~9.00 s"])
+        self.assertEqual(rows("Call sites")[1][0], "libx.so+0x40")
+        press(within("Timeline", ".plot"), Keys.RIGHT)
+        self.assertEqual(tooltip(), "30.0 s to 1m 00s not measured")
+        self.assertIn("Not measured: GPUs busy.", words(card("Timeline")))
+        Select(within("Timeline", "select")).select_by_visible_text("n1")
+        press(within("Timeline", ".plot"), Keys.RIGHT)
+        self.assertEqual(tooltip(), "30.0 s to 1m 00s 20%")
+
+    def test_a_bad_section_shows_a_notice_and_the_rest_is_drawn(self):
+        self.open("solver")
+        titles = browser.texts("h2")
+        summary = summary_of("solver")
+        summary["runs"][0]["per_node"] = "n1"
+        browser.run("renderReport(document.querySelector('main'), JSON.parse(arguments[0]))",
+                    json.dumps(summary))
+        self.assertEqual(browser.texts("h2"), titles)
+        self.assertEqual(len(browser.texts(".card .notice")), 1)
+        self.assertIn("cannot be read", words(card("Nodes")))
+
+    def test_no_damage_to_a_summary_breaks_the_page(self):
+        make_folder("synthetic", synthetic_summary())
+        self.open("synthetic")
+        browser.driver.set_script_timeout(600)
+        result = browser.run((HERE / "damage.js").read_text() + "return drawDamagedSummaries()")
+        self.assertGreater(result["places"], 200)
+        self.assertEqual(result["faults"], [])
+
+
+if __name__ == "__main__":
+    with Browser() as browser:
+        unittest.main()
