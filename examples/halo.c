@@ -6,7 +6,7 @@
  * heat, and a cell there costs several times what the others do. The strips have equal numbers of
  * rows all the same, so the ranks that have the band do most of the work.
  *
- *     mpicc -O2 -o halo halo.c -lm
+ *     mpicc -O2 -g -o halo halo.c -lm
  *     srun -n4 ./halo [SIZE [SECONDS]]
  *
  * Like many solvers, it stops when its wall time is up.
