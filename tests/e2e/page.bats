@@ -60,6 +60,7 @@ make_synthetic_parts() {
     as_user sh -c 'mkdir notes && echo mine >notes/report.html'
     as_user jobprof run --profile-mpi-dir=notes -- true
     equal "$(cat out/report.html notes/report.html)" $'mine\nmine'
+    [[ -e $(echo notes/jobprof-*/report.html) ]]
 }
 
 @test "where the page has no room, the rest is written and says so" {

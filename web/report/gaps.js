@@ -16,9 +16,12 @@ function missingSection(run, summary) {
 
 /** @param {Json} run @param {Json} summary */
 function cutSection(run, summary) {
+    const names = new Map([["per_node", "nodes"], ["rank_bins", "each rank's time"],
+        ["matrix", "heat map"], ["stack", "call sites' stacks"], ["gpus", "GPUs"]]);
     const cuts = objectsOf(summary.cut).filter(cut => !cut.run || cut.run === run.id);
     return !cuts.length ? null : html("div", sortableTable([
-        textColumn("List", cut => textOf(cut.what).replace("per_node", "nodes").replace("_", " ")),
+        textColumn("List", cut =>
+            names.get(textOf(cut.what)) ?? textOf(cut.what).replace("_", " ")),
         textColumn("Of", cut => cut.run ? "this run" : "the job"),
         figureColumn("Kept", "kept", countLabel),
         figureColumn("In all", "total", countLabel),

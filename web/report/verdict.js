@@ -4,6 +4,8 @@
 /** Below this share of the time, MPI is not worth naming a function for. */
 const NOTABLE_MPI_SHARE = 0.005;
 
+const NOTABLE_CPU_WAIT = 0.1;
+
 /** All but starting and ending MPI.
  * @param {Json} mpi */
 function workingFunctions(mpi) {
@@ -31,6 +33,7 @@ function mpiVerdict(run, efficiency, parallel) {
     const compute = Math.round(100 * Math.min(parallel, 1)) / 100;
     const span = figureOf(mpi.span_s) ?? NaN;
     const useful = span * Math.min(parallel, 1);
+    const cpuWait = ratioOf(mpi.cpu_wait_s, span * sumOf([run.ranks])) ?? 0;
     const where = 1 - compute >= NOTABLE_MPI_SHARE ? costliestCall(mpi) : "";
     return [
         html("p.verdict", efficiency.estimated === true && "An estimated ",
@@ -46,7 +49,10 @@ function mpiVerdict(run, efficiency, parallel) {
         note(`MPI's share is of the ${durationLabel(span)} between MPI_Init and`,
             run.complete === true ? "MPI_Finalize." : "the end.",
             `On average a rank spent ${durationLabel(useful)} of that in the program and`,
-            `${durationLabel(span - useful)} in MPI.`),
+            `${durationLabel(span - useful)} in MPI.`,
+            cpuWait >= NOTABLE_CPU_WAIT && "The ranks were kept waiting for a CPU for " +
+                `${shareLabel(cpuWait)} of the time, by each other or by other work. ` +
+                "That inflates MPI's share."),
     ];
 }
 

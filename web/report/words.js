@@ -65,6 +65,7 @@ const FINDING_TITLES = new Map(Object.entries({
     "idle-gpus": "Idle GPUs",
     "memory-limit": "Memory at its limit",
     "memory-excess": "Far more memory asked for than used",
+    "time-excess": "Far more time asked for than used",
 }));
 
 const ENDINGS_BY_SLURM = new Map(Object.entries({
