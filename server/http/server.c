@@ -48,7 +48,7 @@ static void take_bytes(struct server *server, struct request *request, const cha
         return;
     if (request->bytes_received > request->route->max_body_bytes) {
         refuse_size(request);
-    } else if ((server->body_bytes += size) > MAX_BYTES_OF_ALL_BODIES) {
+    } else if (atomic_fetch_add(&server->body_bytes, size) + size > MAX_BYTES_OF_ALL_BODIES) {
         server->body_bytes -= size;
         reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "too many uploads are under way");
     } else {
