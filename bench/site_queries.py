@@ -23,7 +23,12 @@ LISTS = ["", "state=TIMEOUT", "finding=slow-node", "q=synthetic+2", "q=nothing",
 
 
 def load(site: Site, jobs: int, profiled: float) -> None:
-    site.send(synthetic.site(jobs, profiled=profiled), 250)
+    """From two senders, so that one's summaries are read while the other's are written."""
+    half = jobs // 2
+    parts = [synthetic.site(half, profiled=profiled),
+             synthetic.site(jobs - half, profiled=profiled, first_id=half + 1)]
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(site.send, parts, (250, 250)))
     assert site.counted_jobs() == jobs
 
 
