@@ -32,6 +32,8 @@ AC_OUTPUT
 
 AC_MSG_NOTICE([Slurm plugin: $have_slurm])
 AC_MSG_NOTICE([Uploader: $have_uploader])
+AC_MSG_NOTICE([jobprof-server: $have_server])
+AC_MSG_NOTICE([PostgreSQL: $have_postgresql])
 AC_MSG_NOTICE([libdw: $have_libdw])
 AC_MSG_NOTICE([libpfm4: $have_libpfm])
 AC_MSG_NOTICE([MPI back ends:${mpi_backends:- none}])

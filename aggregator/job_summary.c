@@ -118,6 +118,7 @@ static json_t *totals_summary(const struct job *job)
     uint64_t cpu_ns = job_has_left_out_steps(job) ? NOT_MEASURED : 0;
     uint64_t counted_until = 0;
     const struct step *previous = NULL;
+    unsigned threads_per_core = 0;
     for (guint i = 0; i < job->steps->len; i++) {
         const struct step *step = job->steps->pdata[i];
         if (!previous || previous->facts.attempt != step->facts.attempt)
@@ -127,10 +128,12 @@ static json_t *totals_summary(const struct job *job)
         allocated_ns += added_ns * (double)MAX(step->facts.job_cpus, step->cpus);
         counted_until = MAX(step->end_unix_ns, counted_until);
         cpu_ns = add_measured(cpu_ns, step_has_all_nodes(step) ? step->cpu_ns : NOT_MEASURED);
+        threads_per_core = MAX(threads_per_core, step->threads_per_core);
         previous = step;
     }
-    return json_pack("{s:o, s:o, s:o}", "elapsed_s", measured(elapsed_ns / NS_PER_SECOND),
-                     "allocated_cpu_hours",
+    return json_pack("{s:o, s:o, s:o, s:o}", "threads_per_core",
+                     threads_per_core ? json_integer(threads_per_core) : json_null(), "elapsed_s",
+                     measured(elapsed_ns / NS_PER_SECOND), "allocated_cpu_hours",
                      measured(allocated_ns / NS_PER_SECOND / SECONDS_PER_HOUR), "cpu_efficiency",
                      measured(cpu_ns == NOT_MEASURED ? NAN : (double)cpu_ns / allocated_ns));
 }

@@ -12,7 +12,7 @@ static void print_options(void)
 {
     puts("  --json    print summary.json in place of the text\n"
          "  --html    print report.html, a page for a browser: redirect it to a file\n\n"
-         "JOB is a report folder, or the id of a job that ran in this directory.\n"
+         "JOB is a report folder, or the id of one of your jobs, like 123 or 123_4.\n"
          "An array's id sums up its elements, and names the odd ones.");
 }
 

@@ -281,6 +281,7 @@ static struct thread_time *fill_rank(const struct record *record, const struct t
         rank->flags = RANK_FINISHED;
     else if (has_nothing_under_way(record))
         rank->flags = RANK_HAS_NOTHING_UNDER_WAY;
+    rank->flags |= process->one_of_several ? RANK_OF_SEVERAL : 0U;
     rank->gaps = process->gaps;
     rank->start_unix_ns = process->start_unix_ns;
     rank->elapsed_ns =

@@ -218,7 +218,8 @@ struct part_gap {
 enum {
     RANK_FINISHED = 1,
     RANK_HAS_NOTHING_UNDER_WAY =
-        2, /* but its last call: no other thread, large or buffered message */
+        2,               /* but its last call: no other thread, large or buffered message */
+    RANK_OF_SEVERAL = 4, /* by its launcher's word */
 };
 
 #define RUN_KEY_SIZE 320

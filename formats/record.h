@@ -73,6 +73,7 @@ struct record_process {
     uint32_t large_requests; /* that are open */
     uint64_t cpu_wait_ns; /* for which the first thread was ready and had no CPU, from MPI_Init to
                              MPI_Finalize */
+    uint32_t one_of_several; /* by its launcher's word, whatever its MPI has made of that */
 };
 
 /* Threads that never run at the same time may use the same number, one after another. */

@@ -41,12 +41,22 @@ static const struct row {
     {"communication-bound", find_communication, SPAN, IN_MPI},
     {"slow-start", find_slow_start, LONG, 0},
     {"idle-cores", find_idle_cores, LONG, UNUSED_CORES},
+    {"unused-cpus", find_unused_cpus, JOB | LONG, UNUSED_CORES},
     {"idle-gpus", find_idle_gpus, LONG, 0},
     {"idle-nodes", find_idle_nodes, JOB | LONG, 0},
     {"memory-limit", find_memory_limit, 0, MEMORY},
     {"memory-excess", find_memory_excess, JOB | LONG, MEMORY},
     {"time-excess", find_time_excess, JOB | LONG, 0},
 };
+
+bool is_finding(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        if (name_is_listed(name, rows[i].id))
+            return true;
+    }
+    return false;
+}
 
 static unsigned what_there_is(const struct evidence *evidence)
 {
@@ -71,8 +81,10 @@ static json_t *evidence_text(const struct finding *finding)
     if (!site || !site->place)
         return summary_text(finding->text);
     g_autofree char *place = place_name(site->place);
-    g_autofree char *text = g_strdup_printf("%s The costliest call is the %s in %s.", finding->text,
-                                            site->sum.function, place);
+    g_autofree char *text =
+        g_strdup_printf("%s %s the %s in %s.", finding->text,
+                        finding->rank_set ? "The slow work comes before" : "The costliest call is",
+                        site->sum.function, place);
     return summary_text(text);
 }
 
@@ -86,6 +98,7 @@ static json_t *finding_summary(const char *id, struct finding *finding,
         json_pack("{s:s, s:s?, s:o, s:o, s:o, s:o}", "id", id, "rank_set", finding->rank_set,
                   "cpu_hours_at_stake", measured(hours), "text", evidence_text(finding), "advice",
                   summary_text(finding->advice), "help", help_link(site, id));
+    json_object_set_new(summary, "node", finding->node ? summary_text(finding->node) : json_null());
     g_free(finding->rank_set);
     g_free(finding->text);
     g_free(finding->advice);

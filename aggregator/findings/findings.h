@@ -11,4 +11,7 @@
 void set_findings(json_t *summary, const struct job *job, const struct run *run,
                   const json_t *job_summary, double *hours_left);
 
+/* Whether a name or glob fits any finding's id. */
+bool is_finding(const char *name);
+
 #endif

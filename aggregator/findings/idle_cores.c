@@ -1,31 +1,30 @@
 #include <math.h>
 
-#include "aggregator/findings/rule.h"
+#include "aggregator/findings/cpu_use.h"
 
 #define FEW_BUSY 0.5
 #define HARDLY_BUSY 0.25
 
 bool find_idle_cores(const struct evidence *evidence, struct finding *finding)
 {
-    const struct step *step = run_own_step(evidence->run);
-    const json_t *busy = json_object_get(json_object_get(evidence->figures, "efficiency"), "cpu");
-    /* Without Slurm nobody chose the cores, and with GPUs they often come in a fixed number. */
-    if (!step || !json_is_number(busy) || (step->facts.flags & STEP_WITHOUT_SLURM) ||
-        step->gpus->len || !step->tasks)
+    struct cpu_use use = cpu_use_of(evidence);
+    /* With GPUs the cores often come in a fixed number. */
+    if (!use.was_asked_for || use.has_gpus || isnan(use.busy_cpus))
         return false;
-    /* One thread on each core is a full use of it. */
-    double cores = (double)step->cpus / MAX(step->threads_per_core, 1);
-    double used = json_number_value(busy) * (double)step->cpus;
-    double threads = number_at(json_object_get(evidence->figures, "resources"), "threads");
-    double needed = MAX(ceil(used), step->tasks);
-    if (used >= (threads < cores ? FEW_BUSY : HARDLY_BUSY) * cores || cores < needed + 1)
+    /* One thread on each core is a full use of it. MPI's own threads hardly ever run. */
+    bool has_few_threads = use.threads < use.cores ||
+                           (evidence->run->key && use.ready_threads < FEW_BUSY * use.cores &&
+                            use.busy_cpus > FEW_BUSY * use.tasks);
+    double needed = MAX(ceil(use.busy_cpus - FEW_BUSY / 2), use.tasks);
+    if (use.busy_cpus >= (has_few_threads ? FEW_BUSY : HARDLY_BUSY) * use.cores ||
+        use.cores < needed + 1)
         return false;
-    finding->cpu_hours = (cores - needed) / cores * evidence->cpu_hours;
-    finding->text = g_strdup_printf(
-        "The run had %.0f cores, and kept %.1f of them busy, with at most %.0f thread%s.", cores,
-        used, threads, threads == 1 ? "" : "s");
-    finding->advice = g_strdup_printf(
-        "Ask for %s--cpus-per-task=%.0f, or tell the program to use more, as with OMP_NUM_THREADS.",
-        step->facts.flags & STEP_IS_SCRIPT ? "--ntasks=1 " : "", ceil(needed / step->tasks));
+    finding->cpu_hours = (use.cores - needed) / use.cores * evidence->cpu_hours;
+    finding->text =
+        g_strdup_printf("The run had %.0f cores, and kept %.1f of them busy, with %.0f task%s.",
+                        use.cores, use.busy_cpus, use.tasks, use.tasks == 1 ? "" : "s");
+    finding->advice = g_strdup_printf("Ask for --ntasks=%.0f --cpus-per-task=%.0f, or start more "
+                                      "ranks or threads, as with OMP_NUM_THREADS.",
+                                      use.tasks, ceil(needed / use.tasks));
     return true;
 }

@@ -1,18 +1,17 @@
-#include "aggregator/findings/rule.h"
+#include "aggregator/findings/cpu_use.h"
 
 #define IDLE_SHARE 0.02
 
 bool find_idle_gpus(const struct evidence *evidence, struct finding *finding)
 {
     const json_t *gpus = json_object_get(evidence->figures, "gpus");
-    const struct step *step = run_own_step(evidence->run);
     size_t idle = 0;
     for (size_t i = 0; i < json_array_size(gpus); i++) {
         const json_t *busy = json_object_get(json_array_get(gpus, i), "busy");
         idle += json_is_number(busy) && json_number_value(busy) < IDLE_SHARE;
     }
     /* A step that prepares the input has the job's GPUs too, and has no use for them. */
-    if (!idle || !step || (step->facts.flags & STEP_WITHOUT_SLURM) || !evidence->job_figures)
+    if (!idle || !cpu_use_of(evidence).was_asked_for || !evidence->job_figures)
         return false;
     size_t count = json_array_size(gpus);
     finding->cpu_hours = evidence->cpu_hours * (double)idle / (double)count;

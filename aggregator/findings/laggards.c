@@ -31,14 +31,34 @@ static void describe(struct laggards *laggards, const struct rank_work *group, g
     laggards->rank_set = text_ranges(ranks);
 }
 
-/* Only the group with the busiest rank sets the run's pace. */
-struct laggards laggards_find(const struct evidence *evidence)
+/* A rank 0 that keeps all others waiting for half of the time is no mere manager. */
+static bool is_serial_part(const struct rank_work *works, guint count)
 {
-    const struct run *run = evidence->run;
-    struct laggards laggards = {0};
-    g_array_sort(run->works, compare_works);
-    const struct rank_work *first = (const void *)run->works->data;
-    const struct rank_work *end = first + run->works->len;
+    uint64_t first_ns = 0;
+    uint64_t others_ns = 0;
+    for (guint i = 0; i < count; i++) {
+        uint64_t *most_ns = works[i].rank == 0 ? &first_ns : &others_ns;
+        *most_ns = MAX(*most_ns, works[i].useful_ns);
+    }
+    return count > 2 && first_ns > 2 * others_ns;
+}
+
+struct group {
+    const struct rank_work *works; /* the one with the least time first */
+    guint count;
+    double other_kinds_ns; /* the most that a rank outside it has */
+};
+
+/* Only the group with the busiest rank sets the run's pace. */
+static struct group busiest_group(GArray *works)
+{
+    struct rank_work *first = (void *)works->data;
+    const struct rank_work *end = first + works->len;
+    if (is_serial_part(first, works->len)) {
+        for (struct rank_work *work = first; work < end; work++)
+            work->mix = 0;
+    }
+    g_array_sort(works, compare_works);
     const struct rank_work *last = first;
     for (const struct rank_work *work = first; work < end; work++)
         last = work->useful_ns >= last->useful_ns ? work : last;
@@ -48,22 +68,39 @@ struct laggards laggards_find(const struct evidence *evidence)
             work->mix == last->mix ? other_kinds_ns : MAX(other_kinds_ns, (double)work->useful_ns);
     while (first->mix != last->mix)
         first++;
+    return (struct group){first, (guint)(last - first) + 1, other_kinds_ns};
+}
 
-    guint count = (guint)(last - first) + 1;
-    /* The lower median, so that one slow node of two shows. */
-    guint middle = (count - 1) / 2;
-    double usual_ns = (double)first[middle].useful_ns;
+static guint count_up_to(const struct group *group, double ns)
+{
+    guint count = 0;
+    while (count < group->count && (double)group->works[count].useful_ns <= ns)
+        count++;
+    return count;
+}
+
+struct laggards laggards_find(const struct evidence *evidence)
+{
+    struct group group = busiest_group(evidence->run->works);
+    double most_ns = (double)group.works[group.count - 1].useful_ns;
     double mean_ns = 0;
-    guint slow = count;
-    for (guint i = count; i-- > 0;) {
-        mean_ns += (double)first[i].useful_ns / count;
-        slow = (double)first[i].useful_ns > SLOW_FACTOR * usual_ns ? i : slow;
-    }
-    double saving = ((double)last->useful_ns - MAX(mean_ns, other_kinds_ns)) / (double)run->span_ns;
-    if (slow == count || saving < LEAST_SAVING)
-        return laggards;
-    laggards.factor = (double)last->useful_ns / MAX(usual_ns, 1);
+    for (guint i = 0; i < group.count; i++)
+        mean_ns += (double)group.works[i].useful_ns / group.count;
+    double saving = (most_ns - MAX(mean_ns, group.other_kinds_ns)) / (double)evidence->run->span_ns;
+
+    /* The lower median, so that one slow node of two shows. */
+    double usual_ns = (double)group.works[(group.count - 1) / 2].useful_ns;
+    guint slow = count_up_to(&group, SLOW_FACTOR * usual_ns);
+    struct laggards laggards = {.are_most = slow == group.count};
+    if (laggards.are_most)
+        slow = count_up_to(&group, usual_ns / SLOW_FACTOR);
+    /* One rank with little work may be a manager. */
+    if (saving < LEAST_SAVING || slow == group.count || (laggards.are_most && slow < 2))
+        return (struct laggards){0};
+    usual_ns = laggards.are_most ? (double)group.works[(slow - 1) / 2].useful_ns : usual_ns;
+    laggards.factor = most_ns / MAX(usual_ns, 1);
     laggards.cpu_hours = saving * span_cpu_hours(evidence);
-    describe(&laggards, first, slow, count);
+    describe(&laggards, group.works, slow, group.count);
+    laggards.fill_node &= !laggards.are_most;
     return laggards;
 }

@@ -10,6 +10,7 @@ struct laggards {
     const char *node; /* that all of them are on, or NULL */
     bool fill_node;   /* they are all of their kind there, and more than one */
     double factor;    /* the slowest one's time outside MPI against the usual rank's */
+    bool are_most;    /* of their kind, and so the factor is against the others */
     double cpu_hours; /* that even work would save */
 };
 

@@ -1,6 +1,7 @@
 #include "aggregator/findings/laggards.h"
 
 #define FAR_LONGER 10
+#define RANKS_COLUMNS 40
 
 static const char *where_ranks_wait(const struct evidence *evidence)
 {
@@ -17,12 +18,20 @@ static const char *where_ranks_wait(const struct evidence *evidence)
     return "MPI_Finalize";
 }
 
+static char *first_ranks(const char *rank_set)
+{
+    const char *rest = strchr(rank_set + strnlen(rank_set, RANKS_COLUMNS), ',');
+    return rest ? g_strdup_printf("%.*s and more", (int)(rest - rank_set), rank_set)
+                : g_strdup(rank_set);
+}
+
 bool find_load_imbalance(const struct evidence *evidence, struct finding *finding)
 {
     struct laggards laggards = *evidence->laggards;
     if (!laggards.rank_set)
         return false;
     bool several = strpbrk(laggards.rank_set, ",-");
+    g_autofree char *ranks = first_ranks(laggards.rank_set);
     g_autofree char *place =
         laggards.node ? g_strdup_printf(" (node %s)", laggards.node) : g_strdup("");
     g_autofree char *how_long =
@@ -33,9 +42,11 @@ bool find_load_imbalance(const struct evidence *evidence, struct finding *findin
     finding->rank_set = g_strdup(laggards.rank_set);
     if (!g_str_equal(where_ranks_wait(evidence), "MPI_Finalize"))
         finding->site = costliest_site(evidence, is_working_call);
-    finding->text = g_strdup_printf(
-        "Rank%s %s%s work%s %s the usual rank, and the others wait in %s.", several ? "s" : "",
-        laggards.rank_set, place, several ? "" : "s", how_long, where_ranks_wait(evidence));
+    finding->text =
+        g_strdup_printf("Rank%s %s%s work%s %s %s wait in %s.", several ? "s" : "", ranks, place,
+                        several ? "" : "s", how_long,
+                        laggards.are_most ? "the others, who" : "the usual rank, and the others",
+                        where_ranks_wait(evidence));
     finding->advice =
         g_strdup("Share the work, or the reading and writing, more evenly; many programs "
                  "have an option for load balancing.");

@@ -22,7 +22,7 @@ bool find_memory_excess(const struct evidence *evidence, struct finding *finding
         g_strdup_printf("The job asked for %.0f MiB on a node, and used %.0f MiB. The rest kept "
                         "it, and other jobs, waiting in the queue.",
                         limit_mib, peak_mib);
-    finding->advice =
-        g_strdup_printf("Ask for --mem=%.0fM.", ceil(1.5 * peak_mib / LEAST_MIB) * LEAST_MIB);
+    g_autofree char *flag = memory_flag(evidence, ceil(1.5 * peak_mib / LEAST_MIB) * LEAST_MIB);
+    finding->advice = g_strdup_printf("Ask for %s.", flag);
     return true;
 }

@@ -20,7 +20,7 @@ bool find_memory_limit(const struct evidence *evidence, struct finding *finding)
                       "The run used %.0f MiB of its %.0f MiB on a node, so a slightly larger "
                       "input may get it killed.",
                       peak_mib, limit_mib);
-    finding->advice = g_strdup_printf("Ask for --mem=%.0fM, or spread it over more nodes.",
-                                      ceil(ran_out ? 2 * limit_mib : 1.25 * peak_mib));
+    g_autofree char *flag = memory_flag(evidence, ceil(ran_out ? 2 * limit_mib : 1.25 * peak_mib));
+    finding->advice = g_strdup_printf("Ask for %s, or spread it over more nodes.", flag);
     return true;
 }

@@ -7,7 +7,8 @@ bool find_one_rank_worlds(const struct evidence *evidence, struct finding *findi
     const struct run *run = evidence->run;
     const struct step *step = run->steps->pdata[0];
     guint worlds = run->ranks->len;
-    if (!run_is_folded(run) || step->tasks != worlds)
+    bool by_srun = step->tasks == worlds;
+    if (!run_is_folded(run) || !(by_srun || run->launched_together == worlds))
         return false;
     bool is_open_mpi = g_str_has_prefix(run->library, "Open MPI");
     finding->cpu_hours = evidence->cpu_hours * (worlds - 1) / worlds;
@@ -16,6 +17,9 @@ bool find_one_rank_worlds(const struct evidence *evidence, struct finding *findi
                         "different inputs, the same work was done %u times.",
                         worlds, worlds);
     finding->advice =
-        g_strdup_printf("Start it with srun --mpi=%s.", is_open_mpi ? "pmix" : "pmi2");
+        by_srun ? g_strdup_printf("Start it with srun --mpi=%s. If that was tried, `srun "
+                                  "--mpi=list` has the others.",
+                                  is_open_mpi ? "pmix" : "pmi2")
+                : g_strdup_printf("Start it with the mpirun of its own MPI, %s.", run->library);
     return true;
 }

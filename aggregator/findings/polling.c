@@ -16,7 +16,9 @@ bool find_polling(const struct evidence *evidence, struct finding *finding)
         g_strdup_printf("An estimated %.0f%% of the time goes to asking whether messages have "
                         "come, with MPI_Test, MPI_Iprobe or their like.",
                         100 * loss);
-    finding->advice =
-        g_strdup("Do more work between two polls, or send the awaited messages sooner.");
+    finding->advice = g_strdup(
+        g_hash_table_size(evidence->run->last_calls)
+            ? "The run did not finish, so first look for a message that is awaited and never sent."
+            : "Do more work between two polls, or send the awaited messages sooner.");
     return true;
 }

@@ -48,6 +48,13 @@ double notable_loss_in(const struct evidence *evidence, function_choice *is_chos
     return loss;
 }
 
+char *memory_flag(const struct evidence *evidence, double mib)
+{
+    const uint32_t both = JOB_MEMORY_PER_CPU | JOB_CHOSE_MEMORY;
+    bool clashes = (evidence->job->ending.flags & both) == both;
+    return g_strdup_printf("--mem=%.0fM%s", mib, clashes ? " in place of --mem-per-cpu" : "");
+}
+
 char *ranks_phrase(const char *rank_set)
 {
     return g_strconcat(strpbrk(rank_set, ",-") ? "ranks " : "rank ", rank_set, NULL);

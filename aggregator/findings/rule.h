@@ -22,6 +22,7 @@ struct finding {
     char *text;                   /* the evidence */
     char *advice;                 /* one thing to try */
     const struct call_site *site; /* where the most time is lost; may be NULL */
+    const char *node;             /* that is to blame; may be NULL */
 };
 
 /* Returns false, and sets no text, if the rule does not apply. */
@@ -46,6 +47,7 @@ rule find_slow_start;
 rule find_small_messages;
 rule find_time_excess;
 rule find_too_many_threads;
+rule find_unused_cpus;
 
 /* A shorter run says too little of how its time goes. */
 #define LEAST_SECONDS 4
@@ -75,6 +77,9 @@ const struct call_site *costliest_site(const struct evidence *evidence, function
 
 /* Chooses all but starting and ending MPI. */
 function_choice is_working_call;
+
+/* Like "--mem=300M", with what it must replace, for g_free. */
+char *memory_flag(const struct evidence *evidence, double mib);
 
 /* "rank 3" or "ranks 0-2", for g_free. */
 char *ranks_phrase(const char *rank_set);

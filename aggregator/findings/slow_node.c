@@ -7,6 +7,7 @@ bool find_slow_node(const struct evidence *evidence, struct finding *finding)
         return false;
     finding->cpu_hours = laggards.cpu_hours;
     finding->rank_set = g_strdup(laggards.rank_set);
+    finding->node = laggards.node;
     finding->text =
         g_strdup_printf("All of node %s's ranks (%s) take up to %.1fx as long over their work as "
                         "the usual rank, and the others wait for them.",

@@ -123,7 +123,8 @@ struct run {
     int program_rank; /* the lowest rank, which names the program */
     char library[LIBRARY_NAME_SIZE];
     int world_size;
-    uint32_t gaps; /* a bit for each enum gap of its ranks */
+    unsigned launched_together; /* ranks that their launcher took for one of several */
+    uint32_t gaps;              /* a bit for each enum gap of its ranks */
 
     GArray *ranks;          /* int: one for each record */
     GHashTable *last_calls; /* struct last_call, by function or "" */

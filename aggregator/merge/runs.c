@@ -106,6 +106,7 @@ void run_add_rank(struct run *run, struct step *step, const struct part_step *no
         memcpy(run->library, rank->library, sizeof run->library);
     }
     run->world_size = MAX(run->world_size, rank->world_size);
+    run->launched_together += rank->flags & RANK_OF_SEVERAL ? 1 : 0;
     run->gaps |= rank->gaps;
     g_array_append_val(run->ranks, rank->rank);
     if (!(rank->flags & RANK_FINISHED))

@@ -105,7 +105,8 @@ static Dwarf_Word number_of(Dwarf_Die *entry, unsigned attribute)
 
 static void set_caller(struct part_place *place, const char *symbol, const char *plain_name)
 {
-    g_autofree char *name = symbol ? demangled(symbol) : NULL;
+    /* A C function may look like one of Fortran's. */
+    g_autofree char *name = symbol && g_strcmp0(symbol, plain_name) != 0 ? demangled(symbol) : NULL;
     const char *known = name ? name : plain_name ? plain_name : symbol;
     g_strlcpy(place->caller, known ? known : "", sizeof place->caller);
 }

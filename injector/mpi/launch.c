@@ -29,6 +29,8 @@ static void identify_hydra(void)
 void launch_identify(struct record_process *record)
 {
     identify_hydra();
+    record->one_of_several = strtol(variable("OMPI_COMM_WORLD_SIZE"), NULL, 10) > 1 ||
+                             strtol(variable("PMI_SIZE"), NULL, 10) > 1;
     record->spawned = *variable("OMPI_PARENT_PORT") || *variable("PMI_SPAWNED") == '1';
     /* Slurm's namespace says no more than the step. Open MPI 4's varies in only 16 bits, so the
      * launch's random key goes with it. */

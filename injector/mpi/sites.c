@@ -78,13 +78,23 @@ static int caller_in(const struct stack *stack)
 }
 
 /* What is above the C library started the program or its thread. */
+static size_t frames_of_program(const struct stack *stack, const void *frames[STACK_DEPTH])
+{
+    size_t count = 0;
+    for (int i = 0; stack && i < stack->count && count < STACK_DEPTH; i++) {
+        enum frame_kind kind = kind_of(stack->addresses[i]);
+        if (kind == FRAME_OF_LIBC)
+            break;
+        if (kind == FRAME_OF_PROGRAM)
+            frames[count++] = stack->addresses[i];
+    }
+    return count;
+}
+
 static unsigned add_site(enum function function, const struct stack *stack, uint32_t flags)
 {
-    int first = stack ? caller_in(stack) : 0;
-    size_t count = 0;
-    while (stack && count < STACK_DEPTH && first + (int)count < stack->count &&
-           kind_of(stack->addresses[first + (int)count]) != FRAME_OF_LIBC)
-        count++;
+    const void *frames[STACK_DEPTH];
+    size_t count = frames_of_program(stack, frames);
     struct record_site *site =
         record_reserve(offsetof(struct record_site, frames) + count * sizeof *site->frames);
     if (!site)
@@ -93,7 +103,7 @@ static unsigned add_site(enum function function, const struct stack *stack, uint
     site->flags = flags;
     site->frame_count = (uint32_t)count;
     for (size_t i = 0; i < count; i++)
-        site->frames[i] = frame_on_record(stack->addresses[first + (int)i]);
+        site->frames[i] = frame_on_record(frames[i]);
     record_publish(&site->section, RECORD_SITE);
     functions[site->number] = (uint16_t)function;
     return ++site_count;

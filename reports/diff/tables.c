@@ -68,7 +68,7 @@ static struct label time_change(double seconds)
 {
     if (isnan(seconds))
         return printed("%s", "");
-    return printed("%s%s", seconds > 0 ? "+" : "", amount_label(seconds, UNIT_SECONDS).text);
+    return printed("%s%s", seconds >= 0.5e-6 ? "+" : "", amount_label(seconds, UNIT_SECONDS).text);
 }
 
 static void add_line(GString *page, const char *name, const char *a, const char *b,

@@ -1,6 +1,7 @@
 /* The settings that the plugin gets from its line and from jobprof.conf. */
 #include <stdlib.h>
 
+#include "aggregator/findings/findings.h"
 #include "spank/check/check.h"
 #include "spank/check/read/slurm_conf.h"
 
@@ -26,11 +27,23 @@ static void note_hook_timeout(const struct findings *found)
             found->config.hook_timeout_seconds, kill_wait_s);
 }
 
+static void check_disabled_findings(const char *list)
+{
+    g_auto(GStrv) names = g_strsplit_set(list ? list : "", ", \t", -1);
+    for (char **name = names; *name; name++) {
+        g_autofree char *mistake =
+            g_strdup_printf("disabled_findings: there is no finding \"%s\"", *name);
+        if (**name && !is_finding(*name))
+            report_mistake(mistake);
+    }
+}
+
 void check_config(struct findings *found)
 {
     char **settings = found->line ? found->line + 2 : NULL;
     config_load(&found->config, SYSCONFDIR "/jobprof.conf",
                 settings ? (int)g_strv_length(settings) : 0, settings, report_mistake);
+    check_disabled_findings(found->config.disabled_findings);
     if (mistakes > MAX_MISTAKES_NAMED)
         result(BROKEN, "Correct those above, and check again.", "There are %d more mistakes.",
                mistakes - MAX_MISTAKES_NAMED);

@@ -283,6 +283,13 @@ perf_access energy network gpus"
     says config broken "83 more mistakes"
 }
 
+@test "a misspelt finding is named, and a glob that fits one is not" {
+    configure 'disabled_findings = Idle-*, load-imbalence'
+    check 1
+    says config broken 'there is no finding "load-imbalence"'
+    run ! says config broken Idle
+}
+
 @test "settings that throw profiles away are warnings, and the line wins over the file" {
     configure enabled=no keep_reports=no
     check 0

@@ -41,7 +41,7 @@ finish() {
     assert_valid_summary
     equal "$(findings_of ill)" "load-imbalance 3"
     [[ $(report_text) =~ "What to look at 1. Rank 3 (node n1) works 1."[4-7]"x as long as the usual rank, \
-and the others wait in MPI_Allreduce. The costliest call is the MPI_Allreduce in "[a-z_]+" (habits.c:" ]]
+and the others wait in MPI_Allreduce. The slow work comes before the MPI_Allreduce in "[a-z_]+" (habits.c:" ]]
     # Even work would take (3 * 100 + 160) / 4 ms in place of 160.
     between '.runs[0] | .findings[0].cpu_hours_at_stake / .allocated_cpu_hours' 0.1 0.3
     equal "$(findings_of healthy)$(findings_of manager)$(findings_of unlike)" ""
@@ -53,7 +53,34 @@ and the others wait in MPI_Allreduce. The costliest call is the MPI_Allreduce in
     finish
     equal "$(findings_of ill)" "slow-node 2-3"
     contains "$(REPORT=ill report_text)" "Try --exclude=n2."
+    equal "$(REPORT=ill summary '.runs[0].findings[0].node')" n2
     equal "$(findings_of across)" "load-imbalance 2-3"
+}
+
+@test "a serial part on rank 0, a busy majority and ranks that take turns are each told apart" {
+    start serial -n3 "$HABITS" serial 4
+    start most -n6 "$HABITS" most 2
+    start turns -n3 "$HABITS" turns 8
+    finish
+    equal "$(findings_of serial), $(findings_of most)" "load-imbalance 0, load-imbalance 2-5"
+    equal "$(findings_of turns)" communication-bound
+    contains "$(REPORT=turns report_text)" "the ranks take turns at being late. Even out the work"
+}
+
+@test "runs under mpirun, and CPUs that srun leaves out, get their findings too" {
+    script() { as_user sbatch --profile-mpi=summary --profile-mpi-dir="$1" "${@:3}" --wrap="$2"; }
+    script crowded "mpirun --bind-to none $HABITS spin 3" --nodelist=n1 -n1
+    script wrong "mpirun.openmpi $JOBPROF_PROGRAMS/mpich/job_ring 1" --nodelist=n1 -n2
+    script idle "mpirun -n 1 $HABITS late 0" --nodelist=n2 -n4
+    wait_for_jobs
+    script left-out "srun -n1 --exact sleep 4.5" --nodelist=n1 -n4
+    script given "srun -n4 sleep 4.5" --nodelist=n2 -n4
+    wait_for_jobs
+    equal "$(findings_of crowded), $(findings_of wrong), $(findings_of idle), $(findings_of left-out)" \
+        "too-many-threads, one-rank-worlds, idle-cores, unused-cpus"
+    contains "$(REPORT=wrong report_text)" "Start it with the mpirun of its own MPI, MPICH"
+    contains "$(REPORT=left-out report_text)" "The job held 4 CPUs, and srun gave this run only 1."
+    equal "$(findings_of given)" ""
 }
 
 @test "a loss in MPI is put down to its cause" {
@@ -97,14 +124,14 @@ and the others wait in MPI_Allreduce. The costliest call is the MPI_Allreduce in
 
 @test "memory near the limit or far below it is found, unless the user has not chosen the limit" {
     start near --mem=200 "$TAKES" private 190 sleep 4500
-    start far --mem=3000 "$TAKES" private 190 sleep 4500
+    start far --mem-per-cpu=3000 "$TAKES" private 190 sleep 4500
     start fitting --mem=400 "$TAKES" private 190 sleep 4500
     as_admin scontrol update PartitionName=main DefMemPerNode=3000
     start default "$TAKES" private 190 sleep 4500
     finish
     as_admin scontrol update PartitionName=main DefMemPerNode=0
     equal "$(findings_of near), $(findings_of far)" "memory-limit, memory-excess"
-    contains "$(REPORT=far report_text)" "Ask for --mem=300M."
+    contains "$(REPORT=far report_text)" "Ask for --mem=300M in place of --mem-per-cpu."
     equal "$(REPORT=default summary .totals.memory_limit_bytes)" $((3000 * 1024 * 1024))
     equal "$(findings_of fitting)$(findings_of default)" ""
 }

@@ -3,9 +3,14 @@
  *
  *   late      the last AMOUNT ranks work 1.6 times as long
  *   manager   rank 0 only hands out work, in the same calls as those who do it
+ *   serial    rank 0 works AMOUNT times as long, and makes other calls
+ *   most      all but the first AMOUNT ranks work 1.6 times as long
+ *   turns     the ranks take turns at working AMOUNT times as long
+ *   spin      each rank has AMOUNT threads that spin
  *   unlike    the upper half work 1.6 times as long, and make other calls
  *   barriers, polls, crumbs, loads, writes    AMOUNT of those calls after each 10 ms of work */
 #include <mpi.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -43,15 +48,38 @@ static void indulge(const char *habit, MPI_File file)
         MPI_File_write_at(file, 0, buffer[0], LOAD_BYTES, MPI_BYTE, MPI_STATUS_IGNORE);
 }
 
-static void work(const char *habit, int amount)
+static void *spin(void *unused)
 {
-    int is_unlike = strcmp(habit, "unlike") == 0 && rank >= size / 2;
-    int is_late = strcmp(habit, "late") == 0 && rank >= size - amount;
-    if (strcmp(habit, "manager") != 0 || rank != 0)
-        usleep(is_late || is_unlike                   ? 160000
-               : amount && strcmp(habit, "late") != 0 ? 10000
-                                                      : 100000);
-    if (is_unlike)
+    for (volatile int forever = 1; forever;)
+        continue;
+    return unused;
+}
+
+static int work_ms(const char *habit, int amount, int round)
+{
+    if (strcmp(habit, "late") == 0)
+        return rank >= size - amount ? 160 : 100;
+    if (strcmp(habit, "most") == 0)
+        return rank >= amount ? 160 : 100;
+    if (strcmp(habit, "unlike") == 0)
+        return rank >= size / 2 ? 160 : 100;
+    if (strcmp(habit, "manager") == 0)
+        return rank ? 100 : 0;
+    if (strcmp(habit, "serial") == 0)
+        return rank ? 40 : 40 * amount;
+    if (strcmp(habit, "turns") == 0)
+        return rank == round % size ? 20 * amount : 20;
+    return amount ? 10 : 100;
+}
+
+static void work(const char *habit, int amount, int round)
+{
+    pthread_t thread;
+    for (int i = 0; strcmp(habit, "spin") == 0 && round == 0 && i < amount; i++)
+        pthread_create(&thread, NULL, spin, NULL);
+    usleep(1000 * (useconds_t)work_ms(habit, amount, round));
+    if ((strcmp(habit, "unlike") == 0 && rank >= size / 2) ||
+        (strcmp(habit, "serial") == 0 && !rank))
         MPI_Alltoall(buffer[0], 1, MPI_BYTE, buffer[1], 1, MPI_BYTE, MPI_COMM_SELF);
 }
 
@@ -65,8 +93,8 @@ int main(int argc, char **argv)
         MPI_File_open(MPI_COMM_SELF, "written", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL,
                       &file);
     double end = MPI_Wtime() + SECONDS;
-    for (int is_over = 0; !is_over;) {
-        work(argv[1], atoi(argv[2]));
+    for (int is_over = 0, round = 0; !is_over; round++) {
+        work(argv[1], atoi(argv[2]), round);
         for (int i = atoi(argv[2]); i > 0; i--)
             indulge(argv[1], file);
         is_over = MPI_Wtime() > end;

@@ -20,9 +20,7 @@ template <typename Value> struct Halo {
         failures += MPI_Bcast(value, sizeof *value, MPI_BYTE, 0, MPI_COMM_WORLD); /* site: swap */
     }
 };
-} // static volatile int failures;
-
-namespace grid
+} // namespace grid
 
 void relax()
 {
