@@ -134,6 +134,11 @@ static struct part_function figures_of(const struct record_function *slot,
         .long_calls = slot->long_calls,
         .long_ns = to_ns(timing, (double)slot->long_ticks * scale),
     };
+    uint64_t unfinished_ns = to_ns(timing, (double)(slot_ticks(slot, time, timing) - slot->ticks));
+    if (unfinished_ns > LONG_CALL_NS) {
+        figures.long_calls++;
+        figures.long_ns += unfinished_ns - LONG_CALL_NS;
+    }
     memcpy(figures.name, slot->name, sizeof figures.name);
     memcpy(figures.sizes, slot->sizes, sizeof figures.sizes);
     return figures;

@@ -1,7 +1,7 @@
 #include "aggregator/findings/laggards.h"
 
 #define FAR_LONGER 10
-#define RANKS_COLUMNS 40
+#define RANGES_NAMED 6
 
 static const char *where_ranks_wait(const struct evidence *evidence)
 {
@@ -20,7 +20,9 @@ static const char *where_ranks_wait(const struct evidence *evidence)
 
 static char *first_ranks(const char *rank_set)
 {
-    const char *rest = strchr(rank_set + strnlen(rank_set, RANKS_COLUMNS), ',');
+    const char *rest = rank_set;
+    for (int i = 0; rest && i < RANGES_NAMED; i++)
+        rest = strchr(rest + 1, ',');
     return rest ? g_strdup_printf("%.*s and more", (int)(rest - rank_set), rank_set)
                 : g_strdup(rank_set);
 }

@@ -61,6 +61,7 @@ sites_add_up_to_functions() {
     equal "$(summary '.runs[0].last_calls[] | [.rank_set, .function]')" '["0-1","MPI_Ssend"]'
     # Each has waited for a second, and an earlier MPI_Ssend for next to nothing.
     equal "$(site stuck calls.c '[.calls, .time_s > 1]')" "[2,true]"
+    equal "$(summary '.runs[0].mpi.functions.MPI_Ssend | .long_calls >= 2 and .long_time_s > 1')" true
     equal "$(summary '[.runs[0].call_sites[] | select(.function == "MPI_Ssend" and .time_s > 1)] | length')" 1
 }
 
