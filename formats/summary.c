@@ -59,6 +59,17 @@ char *summary_place_name(const json_t *place)
     return *caller ? g_strdup_printf("%s (%s)", caller, where) : g_steal_pointer(&where);
 }
 
+const json_t *summary_costliest_run(const json_t *runs)
+{
+    const json_t *costliest = json_array_get(runs, 0);
+    for (size_t i = 1; i < json_array_size(runs); i++) {
+        const json_t *run = json_array_get(runs, i);
+        if (number_at(run, "allocated_cpu_hours") > number_at(costliest, "allocated_cpu_hours"))
+            costliest = run;
+    }
+    return costliest;
+}
+
 const char *text_at(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));

@@ -30,6 +30,9 @@ json_t *summary_time(uint64_t unix_s);
  */
 char *summary_place_name(const json_t *place);
 
+/* Of the summary's `runs`; NULL if there is none. */
+const json_t *summary_costliest_run(const json_t *runs);
+
 /* Members of an object; one that is absent or of another type gives "" or 0. */
 const char *text_at(const json_t *object, const char *key);
 double number_at(const json_t *object, const char *key);

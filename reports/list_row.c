@@ -11,17 +11,6 @@ json_t *list_row(const char *id, const char *cluster, const char *name, gint64 s
                      "finding", "mpi_share", "array");
 }
 
-static const json_t *costliest_run(const json_t *runs)
-{
-    const json_t *costliest = json_array_get(runs, 0);
-    for (size_t i = 1; i < json_array_size(runs); i++) {
-        const json_t *run = json_array_get(runs, i);
-        if (number_at(run, "allocated_cpu_hours") > number_at(costliest, "allocated_cpu_hours"))
-            costliest = run;
-    }
-    return costliest;
-}
-
 static const json_t *top_finding(const json_t *runs)
 {
     const json_t *top = NULL;
@@ -65,7 +54,7 @@ void list_row_set_job(json_t *row, const char *folder, const json_t *summary, co
         return;
     }
     const json_t *runs = json_object_get(summary, "runs");
-    const json_t *run = costliest_run(runs);
+    const json_t *run = summary_costliest_run(runs);
     const json_t *finding = top_finding(runs);
     const json_t *parallel = json_object_get(json_object_get(run, "efficiency"), "parallel");
     json_object_set_new(row, "state",

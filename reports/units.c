@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <math.h>
 
-G_GNUC_PRINTF(1, 2) static struct label label_of(const char *format, ...)
+struct label label_of(const char *format, ...)
 {
     struct label label;
     va_list arguments;

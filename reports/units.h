@@ -9,6 +9,8 @@ struct label {
     char text[32];
 };
 
+struct label label_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* "8,000"; from a thousand million on, "1.23e9". */
 struct label count_label(json_int_t count);
 

@@ -10,39 +10,29 @@
 /* A function with less of both runs' time is not worth a row. */
 #define NOTABLE_SHARE 0.002
 
-G_GNUC_PRINTF(1, 2) static struct label printed(const char *format, ...)
-{
-    struct label label;
-    va_list arguments;
-    va_start(arguments, format);
-    g_vsnprintf(label.text, sizeof label.text, format, arguments);
-    va_end(arguments);
-    return label;
-}
-
 static struct label plain_label(double value)
 {
     int decimals = value > 0 ? 2 - (int)floor(log10(value)) : 0;
-    return printed(value < 1e9 ? "%.*f" : "%.*e", CLAMP(decimals, 0, 6), value);
+    return label_of(value < 1e9 ? "%.*f" : "%.*e", CLAMP(decimals, 0, 6), value);
 }
 
 static struct label amount_label(double value, enum unit unit)
 {
     if (!isfinite(value))
-        return printed("n/a");
+        return label_of("n/a");
     if (fabs(value) >= 1e18 || (value < 0 && unit != UNIT_SECONDS))
-        return printed("%.2e", value);
+        return label_of("%.2e", value);
     switch (unit) {
     case UNIT_SHARE:
-        return printed("%.0f%%", 100 * value);
+        return label_of("%.0f%%", 100 * value);
     case UNIT_SECONDS:
-        return value == 0 ? printed("0")
-                          : printed("%s%s", value < 0 ? "-" : "", seconds_label(fabs(value)).text);
+        return value == 0 ? label_of("0")
+                          : label_of("%s%s", value < 0 ? "-" : "", seconds_label(fabs(value)).text);
     case UNIT_BYTES:
-        return value == 0 ? printed("0") : bytes_label((json_int_t)value);
+        return value == 0 ? label_of("0") : bytes_label((json_int_t)value);
     case UNIT_JOULES:
-        return value < 3.6e6 ? printed("%s kJ", plain_label(value / 1e3).text)
-                             : printed("%s kWh", plain_label(value / 3.6e6).text);
+        return value < 3.6e6 ? label_of("%s kJ", plain_label(value / 1e3).text)
+                             : label_of("%s kWh", plain_label(value / 3.6e6).text);
     case UNIT_COUNT:
         return count_label((json_int_t)value);
     default:
@@ -53,22 +43,22 @@ static struct label amount_label(double value, enum unit unit)
 static struct label relative_change(double a, double b, enum unit unit)
 {
     if (!isfinite(b - a))
-        return printed("%s", "");
+        return label_of("%s", "");
     double points = unit == UNIT_SHARE ? round(100 * b) - round(100 * a) : round(100 * (b / a - 1));
     if (a == b || points == 0)
-        return printed("same");
+        return label_of("same");
     if (unit == UNIT_SHARE)
-        return printed("%+.0f point%s", points, fabs(points) == 1 ? "" : "s");
+        return label_of("%+.0f point%s", points, fabs(points) == 1 ? "" : "s");
     if (a <= 0)
-        return printed("new");
-    return points >= 100 ? factor_label(b / a) : printed("%+.0f%%", points);
+        return label_of("new");
+    return points >= 100 ? factor_label(b / a) : label_of("%+.0f%%", points);
 }
 
 static struct label time_change(double seconds)
 {
     if (isnan(seconds))
-        return printed("%s", "");
-    return printed("%s%s", seconds >= 0.5e-6 ? "+" : "", amount_label(seconds, UNIT_SECONDS).text);
+        return label_of("%s", "");
+    return label_of("%s%s", seconds >= 0.5e-6 ? "+" : "", amount_label(seconds, UNIT_SECONDS).text);
 }
 
 static void add_line(GString *page, const char *name, const char *a, const char *b,
@@ -249,9 +239,9 @@ void add_figure_tables(GString *page, const json_t *diff, bool has_several_runs)
 static struct label run_time(const json_t *run)
 {
     if (!json_is_object(run))
-        return printed("-");
-    return printed("%s%s", g_str_equal(text_at(run, "outcome"), "completed") ? "" : "*",
-                   amount_label(figure_at(run, "elapsed_s"), UNIT_SECONDS).text);
+        return label_of("-");
+    return label_of("%s%s", g_str_equal(text_at(run, "outcome"), "completed") ? "" : "*",
+                    amount_label(figure_at(run, "elapsed_s"), UNIT_SECONDS).text);
 }
 
 static char *pair_name(const json_t *pair)
