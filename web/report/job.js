@@ -62,6 +62,16 @@ function unusedNodes(summary) {
     ];
 }
 
+/** @param {Json} job */
+function identityFacts(job) {
+    return factList("ul.facts.note", [
+        ...["user", "account", "partition", "cluster"].map(
+            key => textOf(job[key]) && `${key} ${textOf(job[key])}`),
+        timeLabel(job.start) && `started ${timeLabel(job.start)}`,
+        figureOf(job.time_limit_s) !== null && `time limit ${durationLabel(job.time_limit_s)}`,
+    ]);
+}
+
 /** @param {Json} summary @param {Json | null} onlyRun */
 function jobHeading(summary, onlyRun) {
     const job = objectOf(summary.job);
@@ -70,13 +80,7 @@ function jobHeading(summary, onlyRun) {
     return html("header.job",
         html("div.heading", html("h1", jobTitle(summary)), outcomeBadge(outcome)),
         factList("ul.facts", onlyRun ? runFacts(onlyRun) : jobFacts(summary)),
-        factList("ul.facts.note", [
-            ...["user", "account", "partition", "cluster"].map(
-                key => textOf(job[key]) && `${key} ${textOf(job[key])}`),
-            timeLabel(job.start) && `started ${timeLabel(job.start)}`,
-            figureOf(job.time_limit_s) !== null && `time limit ${durationLabel(job.time_limit_s)}`,
-        ]),
-        unusedNodes(summary));
+        identityFacts(job), unusedNodes(summary));
 }
 
 /** @param {Json[]} runs */

@@ -1,0 +1,91 @@
+"use strict";
+/* The page of the whole site: its views, and moving between them. */
+
+/**
+ * @typedef {object} Scope what a view is drawn from
+ * @property {Json} caller
+ * @property {Json} menus the values that the caller's jobs have
+ * @property {Query} address
+ * @property {Ask} ask adds the shared filters
+ */
+
+/**
+ * @typedef {object} View
+ * @property {string} title
+ * @property {(scope: Scope) => Promise<HTMLElement[]>} draw
+ * @property {string[]} [keys] its own, in the address
+ * @property {(scope: Scope) => Child[]} [fields] for those
+ */
+
+/** @type {Map<string, View>} */
+const VIEWS = new Map([
+    ["overview", {title: "Overview", draw: overviewView}],
+    ["rankings", {title: "Rankings", draw: rankingsView, keys: ["order"], fields: rankingFields}],
+    ["software", {title: "Software", draw: softwareView}],
+    ["problems", {title: "Problems", draw: problemsView}],
+    ["jobs", {title: "Jobs", draw: jobsView, keys: [...JOB_KEYS, "cursor"], fields: jobFields}],
+]);
+
+/** @param {Scope} scope */
+function scopeTitle({address, caller}) {
+    const filters = LABELS.filter(([key]) => address[key])
+        .map(([key, title]) => `${title.toLowerCase()} ${address[key]}`).join(", ");
+    if (caller.role !== "admin")
+        return `Your jobs${filters && `: ${filters}`}`;
+    return filters ? `Jobs of ${filters}` : "The whole site";
+}
+
+/** Keeps the keyboard's place, though the controls are new.
+ * @param {Scope} scope @param {View} shown */
+function showControls(scope, shown) {
+    const {controls} = pageFrame;
+    const parts = () => [...controls.querySelectorAll("a, button, input, select")];
+    /** @param {Element} part */
+    const nameOf = part => part.getAttribute("name") ?? part.textContent;
+    const focused = parts().filter(part => part === document.activeElement).map(nameOf);
+    const tabs = [...VIEWS].map(([key, view]) => withAttributes(siteLink(viewUrl(key), view.title),
+        {"aria-current": view === shown ? "page" : "false"}));
+    setTitle(`${shown.title} · ${scopeTitle(scope)}`);
+    controls.replaceChildren(html("h1", scopeTitle(scope)),
+        withAttributes(html("nav.tabs", tabs), {"aria-label": "Views"}), filterBar(scope, shown));
+    const successor = parts().find(part => focused.includes(nameOf(part)));
+    if (successor instanceof HTMLElement)
+        successor.focus({preventScroll: true});
+}
+
+/** @param {Visit} visit */
+async function drawSite({caller, ask}) {
+    const address = readAddress();
+    const view = VIEWS.get(address.view?.toLowerCase() ?? "overview");
+    const menus = await ask("filters");
+    pageFrame.controls.hidden = !view || !menus.first_day;
+    if (!view)
+        throw new Failure(404, `there is no view named ${address.view}`);
+    if (!menus.first_day) {
+        setTitle("No jobs yet");
+        return showContent(noJobsYetState(caller));
+    }
+    /** @type {Scope} */
+    const scope = {caller, menus, address, ask: (route, query) =>
+        ask(route, {...picked(address, LABEL_KEYS), ...periodOf(address, menus), ...query})};
+    showControls(scope, view);
+    const notice = checkAddress(["view", ...SHARED_KEYS, ...view.keys ?? []]);
+    showContent(notice, await view.draw(scope));
+}
+
+/** Links to this page change the view without loading it again.
+ * @param {MouseEvent} event */
+function followLink(event) {
+    const link = event.target instanceof Element && event.target.closest("a");
+    if (!link || link.pathname !== SITE_URL.pathname ||
+        event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)
+        return;
+    event.preventDefault();
+    goTo(link.href);
+    scrollTo(0, 0);
+}
+
+function startSitePage() {
+    addEventListener("popstate", startPage(drawSite));
+    addEventListener("click", followLink);
+}
