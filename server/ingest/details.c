@@ -18,10 +18,6 @@
 #define MAX_CALLS_PER_SECOND 1e8
 #define MAX_BYTES_PER_SECOND 1e11
 
-/* As aggregator/findings/slow_node.c words it. Stored summaries name the node nowhere else. */
-#define SLOW_NODE_BEFORE "All of node "
-#define SLOW_NODE_AFTER "'s ranks"
-
 struct reading {
     tally_t *tally;
     const struct identity *identity;
@@ -98,26 +94,27 @@ static bool look_for_node(void *wanted, const char *name)
     return *node;
 }
 
+static bool is_in_list(const char *node, const char *list)
+{
+    hostlist_walk(list, look_for_node, &node);
+    return !node;
+}
+
+/* Each run has its own findings, so one node may be named many times. */
 static void add_slow_node(struct reading *reading, const json_t *finding)
 {
     const struct identity *identity = reading->identity;
-    const char *text = text_at(finding, "text");
-    if (!identity->node_list || !g_str_has_prefix(text, SLOW_NODE_BEFORE))
-        return;
-    text += strlen(SLOW_NODE_BEFORE);
-    const char *end = strstr(text, SLOW_NODE_AFTER);
-    if (!end || reading->slow_nodes_seen++ >= MAX_SLOW_NODES)
-        return;
-    g_autofree char *given_node = g_strndup(text, (size_t)(end - text));
-    const char *not_found = given_node;
-    hostlist_walk(identity->node_list, look_for_node, &not_found);
-    if (not_found)
+    const char *given_node = text_at(finding, "node");
+    if (!identity->node_list || !*given_node)
         return;
     g_autofree char *node = bounded_name(given_node);
     g_autofree char *name =
         g_strjoin(NAME_SEPARATOR, identity->cluster, node, identity->user, NULL);
-    add_member(reading, figures_of(reading, TOPIC_SLOW_NODE, name), DETAIL_HOURS, finding,
-               "cpu_hours_at_stake");
+    if (tally_has_line(reading->tally, TOPIC_SLOW_NODE, name) ||
+        (reading->slow_nodes_seen++ < MAX_SLOW_NODES &&
+         is_in_list(given_node, identity->node_list)))
+        add_member(reading, figures_of(reading, TOPIC_SLOW_NODE, name), DETAIL_HOURS, finding,
+                   "cpu_hours_at_stake");
 }
 
 static void add_finding(struct reading *reading, const json_t *finding)

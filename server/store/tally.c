@@ -39,10 +39,21 @@ static struct line *line_with_key(tally_t *tally, const char *key)
     return line;
 }
 
+static char *key_of(enum topic topic, const char *name)
+{
+    return g_strconcat((char[]){(char)topic, 0}, name, NULL);
+}
+
 struct line *tally_line(tally_t *tally, enum topic topic, const char *name)
 {
-    g_autofree char *key = g_strconcat((char[]){(char)topic, 0}, name, NULL);
+    g_autofree char *key = key_of(topic, name);
     return line_with_key(tally, key);
+}
+
+bool tally_has_line(tally_t *tally, enum topic topic, const char *name)
+{
+    g_autofree char *key = key_of(topic, name);
+    return g_hash_table_contains(tally, key);
 }
 
 static int compare_names(const void *first, const void *second)

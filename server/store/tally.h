@@ -79,6 +79,8 @@ tally_t *tally_create(void);
 /* Makes the line if there is none. */
 struct line *tally_line(tally_t *tally, enum topic topic, const char *name);
 
+bool tally_has_line(tally_t *tally, enum topic topic, const char *name);
+
 /* Those that have a job, by name. The tally owns them. */
 GPtrArray *tally_lines(tally_t *tally, enum topic topic);
 

@@ -23,14 +23,13 @@ def function(calls: float, time_s: float, size: int = 0) -> Json:
             "long_time_s": 0, "sizes": {str(size): 2 * calls} if size else {}}
 
 
-def finding(name: str, hours: float, text: str = "Synthetic evidence.") -> Json:
-    return {"id": name, "rank_set": None, "cpu_hours_at_stake": hours, "text": text,
-            "advice": f"Synthetic advice on {name}.", "help": None}
+def finding(name: str, hours: float, node: Optional[str] = None) -> Json:
+    return {"id": name, "rank_set": None, "node": node, "cpu_hours_at_stake": hours,
+            "text": "Synthetic evidence.", "advice": f"Synthetic advice on {name}.", "help": None}
 
 
 def slow_node(node: str, hours: float) -> Json:
-    return finding("slow-node", hours, f"All of node {node}'s ranks (2-3) take up to 2.0x as long "
-                   "over their work as the usual rank, and the others wait for them.")
+    return finding("slow-node", hours, node)
 
 
 def summary(cpus: int = 4, seconds: float = 3600, *, app: str = "lmp", busy: Optional[float] = 1,

@@ -75,6 +75,12 @@ class Views(Case):
         self.assertEqual(self.rows("slow-nodes", "node", "users", "jobs", "cpu_hours_at_stake"),
                          [("n2", 2, 2, 2), ("n1", 1, 3, 3)])
 
+    def test_a_node_that_is_slow_in_many_runs_has_all_their_hours_and_hides_no_other(self):
+        nodes = ["n1"] * 6 + ["n2", "n3", "n4", "n5"]
+        self.upload(entry(1, summary(findings=[slow_node(node, 0.25) for node in nodes]), nodes=5))
+        self.assertEqual(self.rows("slow-nodes", "node", "jobs", "cpu_hours_at_stake"),
+                         [("n1", 1, 1.5), ("n2", 1, 0.25), ("n3", 1, 0.25), ("n4", 1, 0.25)])
+
     def test_an_app_is_slower_only_against_its_users_own_runs_of_that_size(self):
         entries = []
 
