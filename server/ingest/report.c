@@ -26,13 +26,37 @@ static json_t *read_summary(const char *path, struct error *err)
     return summary;
 }
 
-/* An upload has neither, and other people will read this. */
-static void remove_paths_and_arguments(const json_t *runs)
+// NOLINTNEXTLINE(misc-no-recursion): the nesting has been checked
+static void remove_source_files(json_t *value)
 {
+    if (json_object_get(value, "caller")) {
+        json_object_set_new(value, "file", json_null());
+        json_object_set_new(value, "line", json_null());
+    }
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach (value, key, member)
+        remove_source_files(member);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        remove_source_files(json_array_get(value, i));
+}
+
+/* As runner/upload.c does for an upload, since other people will read this. */
+static void remove_paths_and_arguments(const json_t *summary)
+{
+    json_t *runs = json_object_get(summary, "runs");
+    remove_source_files(runs);
     for (size_t i = 0; i < json_array_size(runs); i++) {
         json_t *run = json_array_get(runs, i);
         json_object_set_new(run, "arguments", json_null());
         json_array_clear(json_object_get(json_object_get(run, "io"), "files"));
+    }
+    const json_t *missing = json_object_get(summary, "missing");
+    for (size_t i = 0; i < json_array_size(missing); i++) {
+        json_t *gap = json_array_get(missing, i);
+        if (strcmp(text_at(gap, "what"), "a node's data") == 0)
+            json_object_set_new(gap, "why",
+                                json_string("a file of the report folder cannot be read"));
     }
 }
 
@@ -76,7 +100,7 @@ int report_add_entry(GPtrArray *entries, const char *summary_path, struct error 
     g_autoptr(json_t) summary = read_summary(summary_path, err);
     if (!summary)
         return -1;
-    remove_paths_and_arguments(json_object_get(summary, "runs"));
+    remove_paths_and_arguments(summary);
     g_autofree char *body = json_dumps(summary, JSON_COMPACT | JSON_REAL_PRECISION(15));
     g_autoptr(json_t) envelope = envelope_for(summary, strlen(body));
     g_autofree char *line = json_dumps(envelope, JSON_COMPACT);

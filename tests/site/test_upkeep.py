@@ -75,12 +75,16 @@ class Upkeep(Case):
             body["job"].update(cluster=self.cluster, id=name[-1], user="u1",
                                start="2026-01-01T00:00:00Z", end="2026-01-01T01:00:00Z")
             body["runs"][0]["arguments"] = ["secret"]
+            body["runs"][0]["call_sites"] = [{"caller": "solve", "file": "/secret/a.c", "line": 7}]
+            body["missing"] = [{"what": "a node's data", "why": "/secret/n1.part is damaged"}]
             (reports / name).mkdir(parents=True)
             (reports / name / "summary.json").write_text(json.dumps(body)[name == "broken":])
         self.assertIn("broken/summary.json is not JSON",
                       self.run_command("import", reports, status=1))
         self.assertEqual(self.total("jobs", "cpu_hours", "wasted_cpu_hours"), (2, 8, 4))
         self.assertNotIn(b"secret", self.summary(1).body)
+        self.assertEqual(self.summary(1).json["runs"][0]["call_sites"],
+                         [{"caller": "solve", "file": None, "line": None}])
         self.assertEqual(self.upload(entry(1, summary(app="uploaded"))), ["stored"])
         shutil.rmtree(reports / "broken")
         self.assertEqual(self.run_command("import", reports), "0 stored, 2 there already\n")
