@@ -31,11 +31,14 @@ static const GOptionEntry options[] = {
 
 static struct addrinfo *resolve(struct error *err)
 {
-    const char *colon = strrchr(address, ':');
-    const char *port = colon ? colon + 1 : address;
-    if (!g_ascii_string_to_unsigned(port, 10, 0, G_MAXUINT16, NULL, NULL))
-        refuse_usage("--listen needs HOST:PORT, such as " DEFAULT_ADDRESS " or [::]:8470");
-    g_autofree char *host = g_strndup(address, colon ? (size_t)(colon - address) : 0);
+    g_autofree char *given = g_strstrip(g_strdup(address));
+    const char *colon = strrchr(given, ':');
+    const char *port = colon ? colon + 1 : given;
+    /* To the C library, the host "*" is loopback. */
+    if (!g_ascii_string_to_unsigned(port, 10, 0, G_MAXUINT16, NULL, NULL) || strpbrk(given, "*/"))
+        refuse_usage("--listen needs HOST:PORT, such as " DEFAULT_ADDRESS
+                     ", or 0.0.0.0:8470 or [::]:8470 for all addresses");
+    g_autofree char *host = g_strndup(given, colon ? (size_t)(colon - given) : 0);
     g_strstrip(g_strdelimit(host, "[]", ' '));
     struct addrinfo *found = NULL;
     int status = getaddrinfo(*host ? host : DEFAULT_HOST, port,

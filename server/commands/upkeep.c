@@ -37,6 +37,8 @@ static int64_t read_cutoff(const char *text)
 static int prune(const char *database, char **operands G_GNUC_UNUSED, struct error *err)
 {
     int64_t cutoff = read_cutoff(age ? g_strstrip(age) : "");
+    if (cutoff > time(NULL))
+        refuse_usage("%s is in the future; to remove every job, use --older-than 0d", age);
     g_autoptr(store_t) store = store_open(database, false, err);
     int64_t count = store ? jobs_prune(store, cutoff, err) : -1;
     if (count < 0)

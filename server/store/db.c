@@ -94,7 +94,7 @@ struct db *db_open(const char *location, bool may_create, struct error *err)
                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     load_statements(db->statements, "statements");
     load_statements(db->statements, driver->name);
-    if (db_migrate(db, err) < 0)
+    if (db_migrate(db, may_create, err) < 0)
         g_clear_pointer(&db, db_close);
     return db;
 }

@@ -41,6 +41,6 @@ extern const struct embedded_file server_sql[];
 /* NULL if there is none of that name. */
 const char *sql_file(const char *name);
 
-int db_migrate(struct db *db, struct error *err);
+int db_migrate(struct db *db, bool may_create, struct error *err);
 
 #endif

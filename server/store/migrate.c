@@ -35,11 +35,13 @@ static int apply_missing(struct db *db, struct error *err)
     return 0;
 }
 
-int db_migrate(struct db *db, struct error *err)
+int db_migrate(struct db *db, bool may_create, struct error *err)
 {
     int64_t version = 0;
     if (read_version(db, &version, err) < 0)
         return -1;
+    if (!version && !may_create)
+        return fail(err, "the database has none of jobprof's tables; check --db");
     if (!migration(db, version + 1))
         return 0;
     if (db_begin(db, DB_LOCK_SCHEMA | DB_LOCK_CELLS | DB_LOCK_ALL_JOBS, err) < 0)

@@ -92,7 +92,7 @@ class Network(Case):
         self.assertEqual(self.curl("-b", jar, f"{server.url}/api/v1/me")[0], 200)
 
     def test_a_port_alone_means_loopback_and_sigterm_ends_it_well(self):
-        server = self.start_server(self.database, listen=":0")
+        server = self.start_server(self.database, listen=" :0 ")
         self.assertEqual(server.url, f"http://127.0.0.1:{server.port}")
         self.assertEqual(server.stop(), 0)
 
@@ -101,6 +101,8 @@ class Network(Case):
         for arguments, status, cause in [
                 (("serve", f"--listen=127.0.0.1:{self.server.port}"), 1, "already in use"),
                 (("serve", "--listen=localhost"), 2, "HOST:PORT"),
+                (("serve", "--listen=*:0"), 2, "for all addresses"),
+                (("serve", "--listen=http://127.0.0.1:0"), 2, "HOST:PORT"),
                 ((*serve, "--tls-key", self.key), 2, "go together"),
                 ((*serve, "--tls-key", self.key, "--tls-cert", "absent"), 1, "absent"),
                 ((*serve, "--tls-key", self.key, "--tls-cert", self.key), 1, "TLS certificate"),

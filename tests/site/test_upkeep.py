@@ -41,7 +41,7 @@ class Upkeep(Case):
         self.assertEqual(self.run_command("prune", "--older-than", "2026-01-15"),
                          "Removed 1100 jobs that ended before 2026-01-15T00:00:00Z\n")
         self.assertEqual(self.all_views(), expected)
-        self.run_command("prune", "--older-than=2100-01-01")
+        self.run_command("prune", "--older-than=0d")
         tables = ("jobs", "contents", "job_findings", "ledger", "cells", "scopes")
         self.assertEqual(sql(self.database, "SELECT " + " + ".join(
             f"(SELECT count(*) FROM {table})" for table in tables)), "0")
@@ -51,6 +51,7 @@ class Upkeep(Case):
         for age in ("6m", "-1d", "soon", ""):
             self.assertIn("90d, 12w or 2y",
                           self.run_command("prune", f"--older-than={age}", status=2))
+        self.assertIn("future", self.run_command("prune", "--older-than=2100-01-01", status=2))
         for age, left in (("1y", 3), (" 2 Weeks", 2), ("7", 1)):
             self.run_command("prune", "--older-than", age)
             self.assertEqual(len(self.jobs()), left)
@@ -129,6 +130,13 @@ class Upkeep(Case):
                              ["stored", "duplicate", "stored"])
             self.assertEqual(self.rows("rankings", "name", "jobs", "wasted_cpu_hours", user="u1"),
                              [("lmp", 2, 2)])
+
+    def test_another_programs_database_is_not_backed_up_or_given_tables(self):
+        database = new_database(self.folder)
+        sql(database, "CREATE TABLE other (id INTEGER)")
+        for arguments in (["backup", self.folder / "wrong"], ["tokens"], ["digest"]):
+            self.assertIn("none of jobprof's tables",
+                          self.run_command(*arguments, database=database, status=1))
 
     def test_a_database_of_a_later_release_is_refused(self):
         database = new_database(self.folder)
