@@ -46,6 +46,10 @@ void handle_job_list(struct request *request)
                             .finding = lower_finding,
                             .id = parameter(request, "id"),
                             .text = parameter(request, "q")};
+    if (state && strchr(state, ',')) {
+        reply_error(request, MHD_HTTP_BAD_REQUEST, "state takes one state, not a list");
+        return;
+    }
     int as_csv = false;
     if (parameter_choice(request, "format", (const char *[]){"json", "csv", NULL}, &as_csv) < 0)
         return;

@@ -72,9 +72,24 @@ int parameter_choice(struct request *request, const char *name, const char *cons
     return reply_error(request, MHD_HTTP_BAD_REQUEST, "%s must be one of: %s", name, list);
 }
 
+/* Takes the letters in either case, and no seconds, as sacct does. */
+static bool typed_time_parse(const char *typed, int64_t *time)
+{
+    const size_t to_minutes = strlen("2026-01-05T10:00");
+    g_autoptr(GString) text = g_string_ascii_up(g_string_new(typed));
+    /* An offset's "+" that was not escaped has become a space. */
+    char *space = strrchr(text->str, ' ');
+    if (space && space > text->str + strlen("2026-01-05"))
+        *space = '+';
+    if (time_parse(text->str, time))
+        return true;
+    return text->len >= to_minutes &&
+           time_parse(g_string_insert(text, (gssize)to_minutes, ":00")->str, time);
+}
+
 int parameter_time(struct request *request, const char *name, bool at_end_of_day, int64_t *time)
 {
-    g_autofree char *text = g_strdup(parameter(request, name));
+    const char *text = parameter(request, name);
     int64_t day = 0;
     if (!text)
         return 0;
@@ -82,11 +97,7 @@ int parameter_time(struct request *request, const char *name, bool at_end_of_day
         *time = (day + at_end_of_day) * SECONDS_PER_DAY - at_end_of_day;
         return 0;
     }
-    /* An offset's "+" that was not escaped has become a space. */
-    char *space = strrchr(text, ' ');
-    if (space && space > text + strlen("2026-01-05"))
-        *space = '+';
-    if (time_parse(text, time))
+    if (typed_time_parse(text, time))
         return 0;
     return reply_error(request, MHD_HTTP_BAD_REQUEST,
                        "%s must be like 2026-01-05 or 2026-01-05T10:00:00Z, from 1970 to 2105",

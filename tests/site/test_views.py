@@ -188,11 +188,14 @@ class Views(Case):
         for target, cause in {
                 "jobs?usr=u1": '"usr"', "jobs?user=a&user=b": "twice", "jobs?user=%ff": "UTF-8",
                 "jobs?limit=1001": "1 to 1000", "jobs?cursor=x": "cursor",
+                "jobs?state=FAILED,TIMEOUT": "one state",
                 "jobs?from=2026-02-30": "from must be", "rankings?by=colour": "one of: cluster",
                 "findings?from=2026-01-02&to=2026-01-01": "later than",
                 "overview?from=1970-01-01&step=day": "2000 periods"}.items():
             self.assert_refused(self.request("GET", f"/api/v1/{target}", token=self.admin), 400,
                                 cause)
         self.upload(entry(1))
-        self.assertEqual(self.jobs("id", to="2026-01-01T02:00:00 01:00", user=""), ["1"])
+        for end in ("2026-01-01T02:00:00 01:00", "2026-01-01T01:00", "2026-01-01 02:00+01:00",
+                    "2026-01-01t01:00:00z"):
+            self.assertEqual(self.jobs("id", to=end, user="", **{"from": end}), ["1"])
         self.assertEqual(self.jobs("id", to="2026-01-01 00:59:59"), [])
