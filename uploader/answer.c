@@ -12,6 +12,7 @@ enum {
     HTTP_FORBIDDEN = 403,
     HTTP_NOT_FOUND = 404,
     HTTP_TOO_LARGE = 413,
+    HTTP_SERVER_ERROR = 500,
 };
 
 /* A date counts from the server's own clock, if it gives that. */
@@ -79,6 +80,8 @@ void answer_from_reply(struct answer *answer, const struct reply *reply, const c
         answer->kind = ANSWER_BAD_REQUEST;
     else if (reply->status == HTTP_TOO_LARGE)
         answer->kind = ANSWER_TOO_LARGE;
+    else if (reply->status == HTTP_SERVER_ERROR && !reply->retry_after[0])
+        answer->kind = ANSWER_SERVER_ERROR;
     const char *error = text_at(body, "error");
     answer->names_error = *error != '\0';
     answer->retry_after_s = retry_after_s(reply);

@@ -19,8 +19,9 @@ struct answer {
     enum {
         ANSWER_FAILURE,
         ANSWER_RESULTS,
-        ANSWER_BAD_REQUEST, /* these two may be the fault of one entry */
+        ANSWER_BAD_REQUEST, /* these three may be the fault of one entry */
         ANSWER_TOO_LARGE,
+        ANSWER_SERVER_ERROR,
     } kind;
     uint32_t names_error; /* as jobprof's server does, and a proxy or a stranger does not */
     int64_t retry_after_s;

@@ -57,32 +57,48 @@ static int judge(const struct sender *sender, char *path, enum verdict verdict, 
     return settle(sender, &path, &result, 1, err);
 }
 
+static bool is_deferred(const struct sender *sender, const char *path)
+{
+    g_autofree char *deferred = g_build_filename(sender->outbox, OUTBOX_DEFERRED "/", NULL);
+    return g_str_has_prefix(path, deferred);
+}
+
+/* A 500 is the server's own trouble, unless it has taken other entries. */
+static bool may_be_an_entrys_fault(const struct sender *sender, const char *path,
+                                   const struct answer *answer)
+{
+    if (answer->kind == ANSWER_SERVER_ERROR)
+        return sender->progress->was_answered || is_deferred(sender, path);
+    return answer->kind == ANSWER_BAD_REQUEST || answer->kind == ANSWER_TOO_LARGE;
+}
+
 /* Only the server itself refuses for good. A proxy's limit or a wrong URL can be put right. Entries
- * that were deferred before stay where they are, so they must not end the run each time. */
+ * that were deferred before stay where they are, so they must not end the run each time, unless the
+ * server may be failing. */
 static int blame(const struct sender *sender, char *path, const struct answer *answer,
                  struct error *err)
 {
     struct progress *progress = sender->progress;
-    g_autofree char *deferred = g_build_filename(sender->outbox, OUTBOX_DEFERRED "/", NULL);
-    if (!g_str_has_prefix(path, deferred)) {
+    bool has_erred = answer->kind == ANSWER_SERVER_ERROR;
+    if (has_erred || !is_deferred(sender, path)) {
         if (++progress->blamed_in_a_row > MAX_BLAMED_IN_A_ROW)
             return fail(err, "%s, to one entry after another", answer->cause);
         progress->has_met_stranger |= answer->kind == ANSWER_BAD_REQUEST && !answer->names_error;
     }
-    return judge(sender, path, answer->names_error ? VERDICT_REFUSED : VERDICT_DEFERRED,
+    return judge(sender, path,
+                 answer->names_error && !has_erred ? VERDICT_REFUSED : VERDICT_DEFERRED,
                  answer->cause, err);
 }
 
-/* Sends fewer at once after a 400 or 413, until the entry at fault is alone, and then more again.
- */
+/* Sends fewer at once until an entry at fault is alone, and then more again. */
 static int send_batch(const struct sender *sender, const struct batch *batch, struct error *err)
 {
     struct progress *progress = sender->progress;
-    for (unsigned first = 0, count = batch->count; first < batch->count;) {
+    unsigned count = progress->follows_failure && !progress->was_answered ? 1 : batch->count;
+    for (unsigned first = 0; first < batch->count;) {
         count = MIN(count, batch->count - first);
         g_autofree struct answer *answer =
             server_post(sender->server, batch->entries + first, count, sender->lock);
-        bool blames = answer->kind == ANSWER_BAD_REQUEST || answer->kind == ANSWER_TOO_LARGE;
         progress->retry_after_s = answer->retry_after_s;
         if (answer->kind == ANSWER_RESULTS) {
             progress->was_answered = true;
@@ -91,7 +107,7 @@ static int send_batch(const struct sender *sender, const struct batch *batch, st
                 return -1;
             first += count;
             count *= 2;
-        } else if (!blames) {
+        } else if (!may_be_an_entrys_fault(sender, batch->paths[first], answer)) {
             return fail(err, "%s", answer->cause);
         } else if (count > 1) {
             count /= 2;

@@ -24,13 +24,30 @@ static int take_turn(const char *outbox, bool may_leave, struct upload *upload, 
     return sending;
 }
 
+static void shuffle(GPtrArray *names)
+{
+    for (gint32 left = (gint32)names->len; left > 1; left--) {
+        gint32 chosen = g_random_int_range(0, left);
+        void *name = names->pdata[chosen];
+        names->pdata[chosen] = names->pdata[left - 1];
+        names->pdata[left - 1] = name;
+    }
+}
+
 static int send_folders(const struct sender *sender, bool with_deferred, struct error *err)
 {
     const struct progress *progress = sender->progress;
     g_autoptr(GPtrArray) fresh = outbox_entries(sender->outbox, ".", err);
     g_autoptr(GPtrArray) deferred =
         with_deferred ? outbox_entries(sender->outbox, OUTBOX_DEFERRED, err) : g_ptr_array_new();
-    if (!fresh || !deferred || batches_send(sender, ".", fresh, err) < 0)
+    if (!fresh || !deferred)
+        return -1;
+    /* If one entry caused the failure, whatever kind it was, others now get their turn first. */
+    if (progress->follows_failure) {
+        shuffle(fresh);
+        shuffle(deferred);
+    }
+    if (batches_send(sender, ".", fresh, err) < 0)
         return -1;
     if (progress->has_met_stranger && !progress->was_answered)
         return fail(err, "%s; check server_url", progress->deferral);
@@ -76,6 +93,7 @@ static int send_if_due(const struct sender *sender, const struct upload_options 
     }
     if (options->retries_refused && entries_bring_back(sender->outbox, err) < 0)
         return -1;
+    upload->progress.follows_failure = state.failure.count && state.failure.settings_hash == hash;
     bool with_deferred = !options->when_due || backoff_is_over(&state.deferral, hash);
     int result = send_folders(sender, with_deferred, err);
     remember(sender, result < 0 ? err->text : NULL, with_deferred, !options->when_due, upload);

@@ -175,7 +175,7 @@ change_state() {
     pause_is_between 5 10
     echo '{"format": 1, "fail' >outbox/n1/.state
     run -1 upload --when-due
-    equal "$(requests)" "3 3 3 3"
+    equal "$(requests)" "1 1 3 3"
 }
 
 @test "Retry-After is kept to, in seconds or as a date by the server's clock, up to a day" {
@@ -234,6 +234,30 @@ change_state() {
     (($(wc -l <"$mock/requests") < 40))
 }
 
+@test "an entry that always gets a 500 is deferred, and then delays no other" {
+    make_entries outbox/n1 4 17
+    make_entries outbox/n1 1 1 500
+    run -1 upload
+    # Each try starts with that entry by a chance of 1 in 20.
+    for _ in {1..10}; do
+        [[ -z $(left) ]] || run -1 upload
+    done
+    equal "$(stored), $(left deferred), $(left refused)" "$(echo {2..20}), 1, "
+    run -1 upload
+    make_entries outbox/n1 21
+    run upload --when-due
+    equal "$(stored)" "$(echo {2..21})"
+}
+
+@test "an entry that makes its requests fail in any other way blocks no other" {
+    make_entries outbox/n1 1 1 503
+    # Each try gets another entry through by a chance of at least a half.
+    for _ in {1..60}; do
+        [[ $(left) == 1 ]] || run -1 upload
+    done
+    equal "$(stored), $(left)" "2 3, 1"
+}
+
 @test "a proxy's 413 or 400 sets nothing aside, and a 400 to everything ends the run" {
     make_entries outbox/n1 2 1 melt 5000
     mode '{"max_bytes": 1000}'
@@ -246,7 +270,7 @@ change_state() {
     make_entries outbox/n1 5 16
     run -1 upload
     contains "$output" "to one entry after another"
-    equal "$(left)" "$(echo {13..20})"
+    equal "$(left | wc -w)" 8
     mode '{}'
     run -0 upload
     equal "$(stored)" "$(echo {1..20})"

@@ -12,8 +12,8 @@ In FOLDER it writes `port`, a line of JSON in `requests` for each request, and e
     {"max_bytes": 1000}                                a proxy's 413 for more, when decompressed
     {"accept": true}                                   store each entry, whatever its name
 
-A job named "refused", "deferred" or "novel" gets that status, and one named "400" or "413" gets
-that for its whole request.
+A job named "refused", "deferred" or "novel" gets that status, and one named "400", "413", "500" or
+"503" gets that for its whole request.
 """
 import json
 import socketserver
@@ -92,7 +92,7 @@ class Handler(BaseHTTPRequestHandler):
         mode = read_mode()
         with open(FOLDER / "requests", "a") as log:
             print(json.dumps({"entries": len(entries), "bytes": len(body)}), file=log)
-        blamed = [job["name"] for job, _ in entries if job["name"] in ("400", "413")]
+        blamed = [job["name"] for job, _ in entries if job["name"].isdigit()]
         if "status" in mode:
             self.answer(mode["status"], mode.get("body", ""), mode.get("headers"))
         elif mode.get("trickle"):
