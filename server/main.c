@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "server/commands/command.h"
+#include "server/ingest/arena.h"
 #include "server/log.h"
 
 static const struct command *const commands[] = {
@@ -90,6 +91,7 @@ int main(int argc, char **argv)
     /* The database and its backups have every user's jobs. */
     umask(S_IRWXG | S_IRWXO);
     setlocale(LC_CTYPE, "");
+    arenas_enable();
     g_set_prgname("jobprof-server");
     const struct command *command = choose_command(&argc, &argv);
     char **operands = read_operands(command, argc - 1, argv + 1);

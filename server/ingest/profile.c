@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "server/calendar.h"
+#include "server/ingest/arena.h"
 #include "server/ingest/json.h"
 #include "server/limits.h"
 
@@ -121,6 +122,7 @@ void profile_read(struct profile *profile, const struct identity *identity, cons
                   size_t size)
 {
     struct error err;
+    g_autoptr(arena_t) arena = arena_begin();
     g_autoptr(json_t) summary = summary_parse(text, size, &err);
     if (!summary) {
         fail(&err, "the summary %s", err.text);

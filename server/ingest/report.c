@@ -26,7 +26,7 @@ static json_t *read_summary(const char *path, struct error *err)
     return summary;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): the nesting has been checked
+/* NOLINTNEXTLINE(misc-no-recursion): the nesting has been checked */
 static void remove_source_files(json_t *value)
 {
     if (json_object_get(value, "caller")) {
