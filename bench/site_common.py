@@ -3,7 +3,9 @@
 import itertools
 import subprocess
 import sys
-from typing import Iterable, Iterator, List
+import tempfile
+from contextlib import ExitStack
+from typing import IO, Any, Iterable, Iterator, List
 
 from tests.site.serving import Server, make_token
 
@@ -23,20 +25,42 @@ class Site:
     def __exit__(self, *_: object) -> None:
         self.server.stop(kill=True)
 
-    def send(self, entries: Iterable[bytes], per_request: int, bare: bool = False) -> float:
-        """The seconds that the requests took. All the entries must be new."""
+    def start_sender(self, stdin: Any, bare: bool = False) -> "subprocess.Popen[bytes]":
         target = [self.database] if bare else [str(self.server.port), self.upload]
-        with subprocess.Popen(["site-sender", *target], stdin=subprocess.PIPE,
-                              stdout=subprocess.PIPE) as sender:
-            assert sender.stdin and sender.stdout
-            for batch in batches(entries, per_request):
-                sender.stdin.write(b"\0".join(batch) + b"\0\0")
-            sender.stdin.close()
-            return float(sender.stdout.read() or sys.exit("site-sender failed"))
+        return subprocess.Popen(["site-sender", *target], stdin=stdin, stdout=subprocess.PIPE)
+
+    def send(self, entries: Iterable[bytes], per_request: int) -> None:
+        """All the entries must be new."""
+        sender = self.start_sender(subprocess.PIPE)
+        assert sender.stdin
+        write_requests(sender.stdin, entries, per_request)
+        times_of(sender)
+
+    def send_together(self, entries: List[bytes], per_request: int, senders: int,
+                      bare: bool = False) -> float:
+        """The seconds from the start of the first request to the end of the last."""
+        with ExitStack() as stack:
+            files = [stack.enter_context(tempfile.TemporaryFile(dir="/dev/shm"))
+                     for _ in range(senders)]
+            for index, file in enumerate(files):
+                write_requests(file, entries[index::senders], per_request)
+                file.seek(0)
+            starts, ends = zip(*map(times_of, [self.start_sender(file, bare) for file in files]))
+        return float(max(ends) - min(starts))
 
     def counted_jobs(self) -> int:
         target = "/api/v1/overview?from=2020-01-01&to=2029-12-31"
         return int(self.server.request("GET", target, token=self.admin).json["total"]["jobs"])
+
+
+def write_requests(file: IO[bytes], entries: Iterable[bytes], per_request: int) -> None:
+    for batch in batches(entries, per_request):
+        file.write(b"\0".join(batch) + b"\0\0")
+
+
+def times_of(sender: "subprocess.Popen[bytes]") -> List[float]:
+    times = sender.communicate()[0].split() or sys.exit("site-sender failed")
+    return [float(each) for each in times]
 
 
 def batches(entries: Iterable[bytes], size: int) -> Iterator[List[bytes]]:

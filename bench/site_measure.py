@@ -7,35 +7,42 @@ import sys
 import tempfile
 import time
 from statistics import median
-from typing import Callable
+from typing import Callable, List, Tuple
 
 import site_queries
 from tests.site import synthetic
 from commands import verdict
 from tests.site.kills import upload_among_kills
 from tests.site.postgres import Postgres
-from site_common import Site
+from site_common import Site, batches
 
 ROUNDS = 5
 NewDatabase = Callable[[], str]
 
 
+def ingest_round(site: Site, bodies: List[bytes], per_request: int,
+                 senders: int) -> Tuple[float, float]:
+    """The bare and the server's seconds. Bare senders may hinder each other, so their time is the
+    better of theirs and one sender's. The server's includes bringing its roll-ups up to date."""
+    before = site.counted_jobs()
+    bare_s = min(site.send_together(bodies, per_request, each, bare=True)
+                 for each in sorted({1, senders}))
+    server_s = site.send_together(bodies, per_request, senders) - time.perf_counter()
+    assert site.counted_jobs() == before + len(bodies)
+    return bare_s, server_s + time.perf_counter()
+
+
 def ingest(new_database: NewDatabase, options: argparse.Namespace) -> None:
-    """The two sides take turns. The server's time includes bringing its roll-ups up to date."""
-    for per_request in options.entries_per_request:
-        count = max(options.ingest_jobs // ROUNDS, per_request)
+    for per_request, senders in itertools.product(options.entries_per_request, options.senders):
+        count = max(options.ingest_jobs // ROUNDS, per_request * senders)
         entries = synthetic.site(count * ROUNDS, days=ROUNDS, profiled=1)
-        rates = []
         with Site(new_database()) as site:
-            for done in range(ROUNDS):
-                bodies = list(itertools.islice(entries, count))
-                bare_s = site.send(bodies, per_request, bare=True)
-                server_s = site.send(bodies, per_request) - time.perf_counter()
-                assert site.counted_jobs() == count * (done + 1)
-                rates.append((count / bare_s, count / (server_s + time.perf_counter())))
-        bare, ours = (median(column) for column in zip(*rates))
-        print(f"  Ingest, {per_request} to a request: {ours:,.0f} jobs/s, and {bare:,.0f} bare")
-        print("    time against bare inserts:", verdict(median(b / o for b, o in rates), 2))
+            times = [ingest_round(site, bodies, per_request, senders)
+                     for bodies in batches(entries, count)]
+        bare, ours = (count / median(column) for column in zip(*times))
+        print(f"  Ingest, {per_request} to a request, {senders} at once: {ours:,.0f} jobs/s, "
+              f"and {bare:,.0f} bare")
+        print("    time against bare inserts:", verdict(median(o / b for b, o in times), 2))
 
 
 def queries(new_database: NewDatabase, options: argparse.Namespace) -> None:
@@ -57,6 +64,10 @@ def kills(new_database: NewDatabase, options: argparse.Namespace) -> None:
 SECTIONS = {each.__name__: each for each in (ingest, queries, kills)}
 
 
+def numbers_in(text: str) -> List[int]:
+    return [int(each) for each in text.split(",")]
+
+
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("bench/site", description=__doc__,
                                      formatter_class=argparse.ArgumentDefaultsHelpFormatter)
@@ -64,8 +75,8 @@ def read_options() -> argparse.Namespace:
     add("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; all if none is named")
     add("--db", choices=["sqlite", "postgresql"], help="only this database")
     add("--ingest-jobs", type=int, default=10000, help="for each size of request")
-    add("--entries-per-request", type=lambda text: [int(each) for each in text.split(",")],
-        default="1,100", help="the sizes of request")
+    add("--entries-per-request", type=numbers_in, default="1,100", help="the sizes of request")
+    add("--senders", type=numbers_in, default="1,4", help="how many send at once, for ingest")
     add("--jobs", type=int, default=1000000, help="in the larger database, for queries")
     add("--profiled", type=float, default=0.25, help="the share of those that have a summary")
     add("--uploaders", type=int, default=1000, help="at once")

@@ -1,7 +1,8 @@
 /* site-sender DATABASE <BODIES, or site-sender PORT TOKEN <BODIES
  *
  * Inserts each request's bodies into a bare table with one durable commit, or posts them to the
- * server, and prints the seconds that it took. Bodies end in a zero, and requests in another. */
+ * server, and prints when it began and ended, in seconds and less the time to read its input.
+ * Bodies end in a zero, and requests in another. */
 #include <arpa/inet.h>
 #include <err.h>
 #include <glib.h>
@@ -120,6 +121,7 @@ int main(int argc, char **argv)
     (token ? open_connection : open_database)(argv[1]);
     g_autoptr(GPtrArray) bodies = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *body = NULL;
+    gint64 start_us = g_get_monotonic_time();
     gint64 spent_us = 0;
     for (size_t room = 0; getdelim(&body, &room, 0, stdin) > 0;) {
         if (*body) {
@@ -131,6 +133,7 @@ int main(int argc, char **argv)
         spent_us += g_get_monotonic_time();
         g_ptr_array_set_size(bodies, 0);
     }
-    printf("%f\n", (double)spent_us / G_USEC_PER_SEC);
+    printf("%f %f\n", (double)start_us / G_USEC_PER_SEC,
+           (double)(start_us + spent_us) / G_USEC_PER_SEC);
     return 0;
 }
