@@ -92,6 +92,7 @@ change_state() {
         "{\"results\": [$stored, $stored]}" "{\"results\": [$stored, $stored, {}]}" \
         "{\"results\": [$stored, $stored, $stored, $stored]}" "\"$(printf '[%.0s' {1..5000})\""; do
         mode "{\"status\": 200, \"body\": $body}"
+        rm -f outbox/n1/.state # after a failure, only one entry would be sent
         fails_with "answered 200, but not as jobprof-server does"
     done
     mode "{\"status\": 200, \"body\": \"$(printf '%5000000s' '')\"}"
