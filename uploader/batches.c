@@ -94,7 +94,7 @@ static int blame(const struct sender *sender, char *path, const struct answer *a
 static int send_batch(const struct sender *sender, const struct batch *batch, struct error *err)
 {
     struct progress *progress = sender->progress;
-    unsigned count = progress->follows_failure && !progress->was_answered ? 1 : batch->count;
+    unsigned count = progress->follows_failures && !progress->was_answered ? 1 : batch->count;
     for (unsigned first = 0; first < batch->count;) {
         count = MIN(count, batch->count - first);
         g_autofree struct answer *answer =

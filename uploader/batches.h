@@ -9,9 +9,9 @@ struct progress {
     unsigned deferred;
     unsigned refused;
     unsigned blamed_in_a_row; /* entries that got a 400, 413 or 500 of their own */
-    bool follows_failure;
-    bool was_answered;     /* with results, at least once */
-    bool has_met_stranger; /* a 400 that was not jobprof-server's */
+    bool follows_failures;    /* two or more in a row */
+    bool was_answered;        /* with results, at least once */
+    bool has_met_stranger;    /* a 400 that was not jobprof-server's */
     int64_t retry_after_s;
     char deferral[CAUSE_SIZE]; /* the last reason of each kind */
     char refusal[CAUSE_SIZE];

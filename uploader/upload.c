@@ -42,8 +42,8 @@ static int send_folders(const struct sender *sender, bool with_deferred, struct 
         with_deferred ? outbox_entries(sender->outbox, OUTBOX_DEFERRED, err) : g_ptr_array_new();
     if (!fresh || !deferred)
         return -1;
-    /* If one entry caused the failure, whatever kind it was, others now get their turn first. */
-    if (progress->follows_failure) {
+    /* If one entry caused the failures, of whatever kind, others now get their turn first. */
+    if (progress->follows_failures) {
         shuffle(fresh);
         shuffle(deferred);
     }
@@ -93,7 +93,8 @@ static int send_if_due(const struct sender *sender, const struct upload_options 
     }
     if (options->retries_refused && entries_bring_back(sender->outbox, err) < 0)
         return -1;
-    upload->progress.follows_failure = state.failure.count && state.failure.settings_hash == hash;
+    upload->progress.follows_failures =
+        state.failure.count > 1 && state.failure.settings_hash == hash;
     bool with_deferred = !options->when_due || backoff_is_over(&state.deferral, hash);
     int result = send_folders(sender, with_deferred, err);
     remember(sender, result < 0 ? err->text : NULL, with_deferred, !options->when_due, upload);

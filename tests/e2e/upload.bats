@@ -92,7 +92,7 @@ change_state() {
         "{\"results\": [$stored, $stored]}" "{\"results\": [$stored, $stored, {}]}" \
         "{\"results\": [$stored, $stored, $stored, $stored]}" "\"$(printf '[%.0s' {1..5000})\""; do
         mode "{\"status\": 200, \"body\": $body}"
-        rm -f outbox/n1/.state # after a failure, only one entry would be sent
+        rm -f outbox/n1/.state # after failures, only one entry would be sent
         fails_with "answered 200, but not as jobprof-server does"
     done
     mode "{\"status\": 200, \"body\": \"$(printf '%5000000s' '')\"}"
@@ -239,7 +239,7 @@ change_state() {
     make_entries outbox/n1 4 17
     make_entries outbox/n1 1 1 500
     run -1 upload
-    # Each try starts with that entry by a chance of 1 in 20.
+    # From the second on, each try starts with that entry by a chance of 1 in 20.
     for _ in {1..10}; do
         [[ -z $(left) ]] || run -1 upload
     done
@@ -252,8 +252,8 @@ change_state() {
 
 @test "an entry that makes its requests fail in any other way blocks no other" {
     make_entries outbox/n1 1 1 503
-    # Each try gets another entry through by a chance of at least a half.
-    for _ in {1..60}; do
+    # At least every second try has an even chance to get another entry through.
+    for _ in {1..80}; do
         [[ $(left) == 1 ]] || run -1 upload
     done
     equal "$(stored), $(left)" "2 3, 1"
