@@ -57,12 +57,17 @@ and the others wait in MPI_Allreduce. The slow work comes before the MPI_Allredu
     equal "$(findings_of across)" "load-imbalance 2-3"
 }
 
-@test "a serial part on rank 0, a busy majority and ranks that take turns are each told apart" {
+@test "a serial part on rank 0, and a busy majority, are imbalances" {
     start serial -n3 "$HABITS" serial 4
-    start most -n6 "$HABITS" most 2
-    start turns -n3 "$HABITS" turns 8
+    start most -n5 "$HABITS" most 2
     finish
-    equal "$(findings_of serial), $(findings_of most)" "load-imbalance 0, load-imbalance 2-5"
+    equal "$(findings_of serial), $(findings_of most)" "load-imbalance 0, load-imbalance 2-4"
+}
+
+# Alone, since the time for which other jobs keep its ranks from a CPU is no loss of its own.
+@test "ranks that take turns at being late are not told to use fewer" {
+    start turns -n4 "$HABITS" turns 12
+    finish
     equal "$(findings_of turns)" communication-bound
     contains "$(REPORT=turns report_text)" "the ranks take turns at being late. Even out the work"
 }
