@@ -69,6 +69,11 @@ static int set_up(struct connection *connection, struct error *err)
         return failure(connection->handle, err);
     if (PQserverVersion(connection->handle) < OLDEST_SERVER)
         return fail(err, "PostgreSQL 12 or later is needed");
+    /* Any other would fail each upload that has a character which it lacks. */
+    const char *encoding = PQparameterStatus(connection->handle, "server_encoding");
+    if (g_strcmp0(encoding, "UTF8") != 0 && g_strcmp0(encoding, "SQL_ASCII") != 0)
+        return fail(err, "the database's encoding is %s; make it with createdb --encoding=UTF8",
+                    encoding);
     return script(connection, SETTINGS, err);
 }
 

@@ -5,10 +5,12 @@
 #include "server/limits.h"
 #include "server/store/driver.h"
 
-/* FULL syncs the log at each commit. */
+/* FULL syncs the log at each commit. The checkpoint syncs one that a kill cut short after its
+ * write, before its jobs can be acknowledged as duplicates. */
 #define SETTINGS                                                                                   \
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -6000;"             \
-    "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864;"
+    "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864;"                      \
+    "PRAGMA wal_checkpoint(PASSIVE);"
 #define RETRY_US 1000
 
 struct connection {

@@ -138,6 +138,15 @@ class Upkeep(Case):
             self.assertIn("none of jobprof's tables",
                           self.run_command(*arguments, database=database, status=1))
 
+    def test_an_encoding_that_cannot_hold_every_name_is_refused(self):
+        if not POSTGRES:
+            self.skipTest("SQLite holds any text")
+        database = postgres.Postgres(POSTGRES)
+        sql(database.url(), "DROP DATABASE IF EXISTS latin;"
+            "CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0")
+        self.assertIn("encoding is LATIN1", self.run_command(
+            "token", "--role=admin", "boss", database=database.url("latin"), status=1))
+
     def test_a_database_of_a_later_release_is_refused(self):
         database = new_database(self.folder)
         make_token(database, "admin", "boss")
