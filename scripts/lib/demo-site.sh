@@ -81,7 +81,7 @@ site_job() {
 
 run_site_jobs() {
     compile_example pi
-    truncate --size=2G zeros
+    truncate --size=1G zeros
     chmod a+r zeros
     site_job "Imbalanced" srun -A physics "${JOB[@]:1}"
     site_job "Balanced" srun -A maths --mpi=pmix -N2 -n2 --profile-mpi=timeline ./pi

@@ -18,6 +18,8 @@ const MOST_VIEW_ROWS = "200";
 const siteHoursLabel = labelOf(hours => {
     if (hours >= 99.95 || !hours)
         return countLabel(hours);
+    if (hours < 0.0001)
+        return "<0.0001";
     return hours < 1 ? hoursLabel(hours) : fixed(hours, 1);
 });
 
