@@ -82,17 +82,6 @@ json_t *summary_unpack(GBytes *compressed, struct error *err)
     return summary;
 }
 
-static const json_t *costliest_run(const json_t *runs)
-{
-    const json_t *costliest = json_array_get(runs, 0);
-    for (size_t i = 1; i < json_array_size(runs); i++) {
-        const json_t *run = json_array_get(runs, i);
-        if (number_at(run, "allocated_cpu_hours") > number_at(costliest, "allocated_cpu_hours"))
-            costliest = run;
-    }
-    return costliest;
-}
-
 static void take_run(struct profile *profile, const json_t *run, double seconds)
 {
     const char *app = *text_at(run, "app") ? text_at(run, "app") : text_at(run, "command");
@@ -108,7 +97,7 @@ static void take_figures(struct profile *profile, const struct identity *identit
     const json_t *runs = json_object_get(summary, "runs");
     double seconds = (double)(identity->end - identity->start);
     start_profile(profile, identity);
-    take_run(profile, costliest_run(runs), seconds);
+    take_run(profile, summary_costliest_run(runs), seconds);
     profile->cpu_efficiency = bounded_at(json_object_get(summary, "totals"), "cpu_efficiency", 1);
     if (identity->nodes)
         profile->energy_j = bounded_at(json_object_get(summary, "energy"), "job_j",

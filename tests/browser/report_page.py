@@ -206,7 +206,6 @@ class ReportPage(unittest.TestCase):
         within("Where the time went", ".more").click()
         self.assertEqual(len(rows("Where the time went")), 20)
         self.assertLess(len(browser.texts(".findings li > p")[0]), 200)
-        within("What to look at", "button").click()
         self.assertIn(browser.texts(".findings li > p")[0].replace(" ", ""),
                       self.text.replace(" ", ""))
         self.assertIn("nodes", [row[0] for row in rows("Shortened lists")])

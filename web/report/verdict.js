@@ -85,16 +85,6 @@ function verdictSection(run) {
         : mpiVerdict(run, efficiency, parallel));
 }
 
-/** A long list of ranks would bury its sentence, so all but its start opens on request.
- * @param {string} text */
-function withFoldedRanks(text) {
-    const parts = /^(Ranks (?:[\d-]+,){6})([\d,.-]{12,})(.*)$/.exec(text);
-    if (!parts)
-        return text;
-    const more = button("button.link", "and more", () => more.replaceWith(parts[2]));
-    return [parts[1], " ", more, parts[3]];
-}
-
 /** @param {Json} finding */
 function findingItem(finding) {
     const hours = figureOf(finding.cpu_hours_at_stake) ?? 0;
@@ -103,7 +93,7 @@ function findingItem(finding) {
     return html("li",
         html("div.heading", html("h3", findingTitle(textOf(finding.id))), hours > 0 &&
             term(`Up to ${fixed(hours, decimals)} CPU-hours are at stake`, MEANINGS.stake)),
-        html("p", withFoldedRanks(textOf(finding.text))),
+        html("p", textOf(finding.text)),
         textOf(finding.advice) &&
             html("p.advice", html("b", "What to try"), withCode(textOf(finding.advice))),
         help && html("p.help", "See ", webLink(help, help) ?? help));
