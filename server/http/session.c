@@ -29,8 +29,9 @@ static int find_admin(struct request *request, const char *given)
     g_auto(loan_t) loan = store_borrow(request->site->store, TO_READ, &err);
     if (!loan.db || token_find(loan.db, secret, token, &err) < 0)
         return reply_unavailable(request, &err);
+    /* At a 401, a browser would forget the password that it has for the site's login proxy. */
     if (token->role == ROLE_NONE)
-        return reply_error(request, MHD_HTTP_UNAUTHORIZED,
+        return reply_error(request, MHD_HTTP_FORBIDDEN,
                            "the token is unknown, or has been revoked");
     if (token->role != ROLE_ADMIN)
         return reply_error(request, MHD_HTTP_FORBIDDEN,

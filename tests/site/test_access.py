@@ -112,7 +112,7 @@ class Access(Case):
         self.assertEqual(statuses(third), [401])
 
     def test_only_an_admin_token_signs_in_and_not_from_a_form(self):
-        self.assert_refused(self.sign_in("wrong"), 401, "unknown")
+        self.assert_refused(self.sign_in("wrong"), 403, "unknown")
         self.assert_refused(self.sign_in(self.uploader), 403, "admin")
         self.assert_refused(self.sign_in(""), 400, "token")
         self.assert_refused(self.sign_in("x" * 2000), 413, "1024 bytes")
