@@ -162,6 +162,14 @@ class ReportPage(unittest.TestCase):
             red = re.search(r"\d+", browser.find("h1").value_of_css_property("color"))[0]
             self.assertEqual(int(red) > 128, ink_is_light)
 
+    def test_in_print_the_notes_are_smaller_than_the_findings(self):
+        self.open("solver")
+        browser.emulate(media="print")
+        finding, *small_print = (
+            float(browser.find(selector).value_of_css_property("font-size").removesuffix("px"))
+            for selector in (".findings li > p", ".card p.note", ".gaps dd", "footer"))
+        self.assertLess(max(small_print), finding)
+
     def test_the_costliest_run_comes_first_and_says_where_it_was_killed(self):
         self.open("several")
         self.assertEqual(Select(browser.find(".run select")).first_selected_option.text,
@@ -170,6 +178,7 @@ class ReportPage(unittest.TestCase):
         self.assertIn(["3", "outside MPI", "-", "-"], rows("Last calls"))
         for ranks, call, *_ in rows("Last calls"):
             self.assertRegex(self.text, f"ranks? {ranks} (in )?{call}")
+        self.assertNotIn("Done early", words(card("Where the time went")))
         self.assertIn("--profile-mpi=counts", words(card("Who sends to whom")))
         self.assertIn("--profile-mpi=backtrace", words(card("Call sites")))
         self.assertIn("--profile-mpi=timeline", words(card("Timeline")))

@@ -48,7 +48,7 @@ function drawSections(rows, run, summary) {
  * @param {HTMLElement} page */
 function contents(page) {
     const headings = [...page.querySelectorAll(".card:not(.brief) > h2")].slice(1);
-    return withAttributes(html("nav", headings.map(heading =>
+    return headings.length > 2 && withAttributes(html("nav", headings.map(heading =>
         button("button", heading.textContent, () => {
             heading.parentElement?.scrollIntoView();
             withAttributes(/** @type {HTMLElement} */ (heading), {tabindex: -1}).focus();
@@ -63,8 +63,8 @@ function runFooter(run) {
     const modes = joined(run.modes, ",");
     return html("footer", command && html("p", "Command: ", html("code", command)),
         html("p", "Recorded by jobprof",
-            modes && [" with ", html("code", `--profile-mpi=${modes}`)],
-            ".", html("span.on-screen", " Point at a dotted word to see what it means.")));
+            modes && [" with ", html("code", `--profile-mpi=${modes}`)]),
+        html("p.on-screen", "Point at a dotted word to see what it means."));
 }
 
 /** Draws the run that the URL's fragment names as run=ID, or else the costliest. Call it again

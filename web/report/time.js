@@ -47,8 +47,10 @@ function timeByKind(run, mpi) {
             return {name: term(...words), kind: "mpi", estimated: members.some(isEstimate),
                 time: sumOf(members.map(one => one.time_s))};
         }),
-        {name: term("Done early", "Ranks that had finished, and waited for the last one."),
-            kind: "mpi", estimated: false, time: sumOf([mpi.finalize_wait_s])},
+        {name: run.complete === true
+            ? term("Done early", "Ranks that had finished, and waited for the last one.")
+            : term("Ended early", "Ranks that had finished or been killed before the last one."),
+        kind: "mpi", estimated: false, time: sumOf([mpi.finalize_wait_s])},
     ].filter(one => one.time > 0).sort((one, other) => other.time - one.time);
     return barList(kinds.map(one => ({
         name: one.name,
