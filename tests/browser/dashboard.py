@@ -152,8 +152,8 @@ class SignedIn(unittest.TestCase):
     def test_a_slower_app_leads_to_its_jobs_and_its_name_stays_text(self):
         visit(site.url + "?view=problems&days=60")
         self.assertEqual(rows("Applications that got slower"), [[
-            HOSTILE_AS_SHOWN, "u4", "test", "2", "4", "1h 00m in 5 jobs", "1h 30m in 3 jobs",
-            "1.50x as long"]])
+            HOSTILE_AS_SHOWN, "1.50x as long", "u4", "test", "2", "4", "1h 00m in 5 jobs",
+            "1h 30m in 3 jobs"]])
         click(HOSTILE_AS_SHOWN)
         self.assertEqual(listed(), [str(number) for number in range(10, 18)])
         self.assertIn(HOSTILE_AS_SHOWN, browser.texts("h1")[0])
@@ -189,6 +189,18 @@ class SignedIn(unittest.TestCase):
         self.assertEqual(browser.texts("h2"), ["No jobs match"])
         click("Look at all time")
         self.assertEqual(listed(), ["12"])
+
+    def test_every_view_says_when_no_job_matches(self):
+        for view in VIEWS:
+            visit(f"{site.url}?view={view}&user=u4")
+            self.assertEqual(browser.texts("h2"), ["No jobs match"], view)
+
+    def test_long_names_wrap_before_the_job_list_scrolls(self):
+        browser.emulate(width=1100)
+        self.addCleanup(browser.emulate)
+        visit(site.url + "?view=jobs")
+        table = browser.find(".job-list .scroller")
+        self.assertEqual(table.get_property("scrollWidth"), table.get_property("clientWidth"))
 
     def test_a_slow_answer_does_not_overwrite_a_newer_one(self):
         visit(site.url + "?view=jobs")

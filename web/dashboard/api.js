@@ -27,7 +27,7 @@ function siteUrl(path, query = {}) {
  * @returns {Promise<Json>} */
 async function askServer(route, query, options) {
     const response = await fetch(siteUrl(`api/v1/${route}`, query), options).catch(() => {
-        throw new Failure(0, "it may be down, the network may be, or your login may have run out");
+        throw new Failure(0, "the server or the network is down, or your login has run out");
     });
     const body = await response.json().catch(() => null);
     if (response.ok && isObject(body))

@@ -61,9 +61,10 @@ function periodFields({address, menus}) {
     /** @param {string} title @param {string} name */
     const date = (title, name) =>
         inputField(title, {type: "date", name, value: address[name]?.slice(0, 10) ?? ""});
+    const typed = days === "1" ? "Today" : `Last ${days} days`;
     return [
-        menuField("Period", "days", isListed ? PERIODS : [...PERIODS, [days, `Last ${days} days`]],
-            days, changes),
+        menuField("Period", "days", isListed ? PERIODS : [...PERIODS, [days, typed]], days,
+            changes),
         hasDates && fieldsForm("Apply", date("From", "from"), date("To", "to")),
     ];
 }

@@ -48,7 +48,7 @@ function jobFields(scope) {
         filterField(scope, "state", "State", state => state.toLowerCase().replace(/_/g, " ")),
         filterField(scope, "finding", "Finding", findingTitle),
         fieldsForm("Search", inputField("Id, or words", {type: "search", name: "q",
-            value: scope.address.q ?? "", placeholder: "name, application, user or account"})),
+            value: scope.address.q ?? "", placeholder: "name, app, user or account"})),
     ];
 }
 

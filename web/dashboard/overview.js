@@ -42,7 +42,7 @@ function unprofiledNote(total) {
 /** @param {Json} overview */
 function totalsCard(overview) {
     const total = objectOf(overview.total);
-    return card(`${textOf(overview.from)} to ${textOf(overview.to)}`, wasteVerdict(total),
+    return card(periodName(overview), wasteVerdict(total),
         html("div.tiles",
             tile(term("CPU-hours", MEANINGS.cpuHours), siteHoursLabel(total.cpu_hours),
                 html("p.note", siteLink(viewUrl("jobs"), nounLabel(total.jobs, "job")))),

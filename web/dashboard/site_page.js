@@ -17,12 +17,22 @@
  * @property {(scope: Scope) => Child[]} [fields] for those
  */
 
+/** Without jobs, "no findings" or "no slow node" would read as good news.
+ * @param {View["draw"]} draw @returns {View["draw"]} */
+function ifAnyJob(draw) {
+    return async scope => {
+        const [overview, cards] = await Promise.all([scope.ask("overview"), draw(scope)]);
+        return objectOf(overview.total).jobs ? cards : [noMatchState(scope)];
+    };
+}
+
 /** @type {Map<string, View>} */
 const VIEWS = new Map([
     ["overview", {title: "Overview", draw: overviewView}],
-    ["rankings", {title: "Rankings", draw: rankingsView, keys: ["order"], fields: rankingFields}],
-    ["software", {title: "Software", draw: softwareView}],
-    ["problems", {title: "Problems", draw: problemsView}],
+    ["rankings", {title: "Rankings", draw: ifAnyJob(rankingsView), keys: ["order"],
+        fields: rankingFields}],
+    ["software", {title: "Software", draw: ifAnyJob(softwareView)}],
+    ["problems", {title: "Problems", draw: ifAnyJob(problemsView)}],
     ["jobs", {title: "Jobs", draw: jobsView, keys: [...JOB_KEYS, "cursor"], fields: jobFields}],
 ]);
 

@@ -70,7 +70,7 @@ function noJobsYetState(caller) {
 
 /** @param {Scope} scope */
 function noMatchState({address, menus}) {
-    const {view, days, from, to, ...filters} = address;
+    const {view, order, days, from, to, ...filters} = address;
     const isAllTime = days === "all" && !from && !to;
     return stateCard("No jobs match",
         html("p", `The jobs here ended from ${textOf(menus.first_day)} to `,
@@ -78,5 +78,5 @@ function noMatchState({address, menus}) {
         actions(!isAllTime &&
             siteLink(changedUrl({days: "all", from: "", to: ""}), "Look at all time"),
         Object.keys(filters).length > 0 &&
-            siteLink(siteUrl("", {view, days, from, to}), "Clear the filters")));
+            siteLink(siteUrl("", {view, order, days, from, to}), "Clear the filters")));
 }
