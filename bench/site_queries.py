@@ -35,6 +35,8 @@ def load(site: Site, jobs: int, profiled: float) -> None:
 def targets() -> Dict[str, List[str]]:
     found = {view.rstrip("?&"): [f"{view}{days}&{each}" for days in (MONTH, YEAR)
                                  for each in FILTERS] for view in VIEWS}
+    # The dashboard fills its menus from all time.
+    found["filters"].append("filters")
     return {**found, "jobs": [f"jobs?limit=50&{each}" for each in LISTS]}
 
 
