@@ -99,11 +99,11 @@ int identity_read(struct identity *identity, json_t *envelope, const char *line,
     if (read_names(identity, job, err) < 0 || read_times(identity, job, err) < 0 ||
         read_count(job, "uid", UNKNOWN_UID, &identity->uid, err) < 0 ||
         read_count(job, "attempt", G_MAXUINT32, &identity->attempt, err) < 0)
-        return fail(err, "the envelope's job.%s", err->text);
+        return fail(err, "job.%s", err->text);
     if (read_text(allocation, "nodes", MAX_ENVELOPE_BYTES, &identity->node_list, err) < 0 ||
         read_count(allocation, "node_count", MAX_NODES, &identity->nodes, err) < 0 ||
         read_count(allocation, "cpus", MAX_CPUS, &identity->cpus, err) < 0)
-        return fail(err, "the envelope's allocation.%s", err->text);
+        return fail(err, "allocation.%s", err->text);
     identity->origin = origin_of(identity);
     return 0;
 }

@@ -87,6 +87,9 @@ class Upkeep(Case):
         self.assertEqual(self.summary(1).json["runs"][0]["call_sites"],
                          [{"caller": "solve", "file": None, "line": None}])
         self.assertEqual(self.upload(entry(1, summary(app="uploaded"))), ["stored"])
+        (reports / "broken/summary.json").write_text(json.dumps({**summary(), "job": {}}))
+        self.assertIn("broken/summary.json: job.cluster is missing",
+                      self.run_command("import", reports, status=1))
         shutil.rmtree(reports / "broken")
         self.assertEqual(self.run_command("import", reports), "0 stored, 2 there already\n")
         self.assertEqual(sorted(self.jobs("id", "app")), [("1", "uploaded"), ("2", "imported")])
