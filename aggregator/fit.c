@@ -85,11 +85,20 @@ static void fit_functions(json_t *functions, const char *run_id, json_t *cut)
 static size_t fit_details(json_t *run, size_t room_bytes, json_t *cut)
 {
     json_t *mpi = json_object_get(run, "mpi");
+    json_t *collectives = json_object_get(run, "collectives");
+    json_t *patterns = json_object_get(json_object_get(collectives, "counts"), "patterns");
     const struct {
         json_t *owner;
         const char *key;
-    } details[] = {
-        {json_object_get(mpi, "pairs"), "matrix"}, {run, "timeline"}, {mpi, "rank_bins"}};
+    } details[] = {{json_array_get(patterns, 3), "matrix"},
+                   {json_array_get(patterns, 2), "matrix"},
+                   {json_array_get(patterns, 1), "matrix"},
+                   {json_array_get(patterns, 0), "matrix"},
+                   {json_object_get(mpi, "pairs"), "matrix"},
+                   {run, "timeline"},
+                   {mpi, "rank_bins"},
+                   {collectives, "counts"},
+                   {collectives, "timings"}};
     size_t bytes = stored_bytes(run);
     for (size_t i = 0; i < G_N_ELEMENTS(details) && bytes > room_bytes; i++) {
         if (!json_is_object(json_object_get(details[i].owner, details[i].key)))

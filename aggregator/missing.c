@@ -77,6 +77,9 @@ static const struct explanation {
     [GAP_SLOW_SYMBOLS] = {"the functions and lines of some call sites",
                           "the debug information of * is damaged, or takes over 4 s to read",
                           "`addr2line -fCe FILE OFFSET` finds them."},
+    [GAP_DAMAGED_LOG] = {"some collective calls, one by one",
+                         "a rank's log of them in the spool was damaged",
+                         "Leave the folder that JOBPROF_SPOOL_* names alone."},
 };
 
 void missing_add(json_t *missing, const char *what, const char *why, const char *remedy)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "aggregator/call_sites.h"
+#include "aggregator/calls/calls.h"
 #include "aggregator/counters.h"
 #include "aggregator/deadlock.h"
 #include "aggregator/efficiency.h"
@@ -244,6 +245,7 @@ json_t *run_summary(const struct run *run)
     json_object_set_new(summary, "findings", json_array());
     json_object_set_new(summary, "missing", missing_from_run(run, &efficiency));
     set_call_sites(summary, run);
+    set_collectives(summary, run);
     set_timeline(summary, run, steps.modes);
     set_run_counters(summary, run);
     set_network(summary, run->steps);

@@ -6,7 +6,7 @@
 #include "formats/clock.h"
 
 /* Each point is a sum of one figure over a sum of another. */
-static const struct series {
+static const struct curve {
     const char *key;
     enum timeline_figure amount;
     enum timeline_figure basis;
@@ -39,7 +39,7 @@ struct grid {
     uint32_t count;
 };
 
-static bool is_share(const struct series *series)
+static bool is_share(const struct curve *series)
 {
     return series->basis == TIMELINE_RANK_S || series->basis == TIMELINE_GPU_S;
 }
@@ -69,7 +69,7 @@ static void put_on_grid(struct part_timeline *even, const struct part_timeline *
 static void add_step(struct points *node, const struct part_timeline *even)
 {
     for (size_t which = 0; which < G_N_ELEMENTS(all_series); which++) {
-        const struct series *series = &all_series[which];
+        const struct curve *series = &all_series[which];
         for (uint32_t i = 0; i < even->count; i++) {
             const float *figures = even->intervals[i].figures;
             double basis = figures[series->basis];

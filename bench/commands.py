@@ -6,7 +6,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from typing import Any, Dict, List, NamedTuple, Sequence
+import time
+from typing import Any, Dict, List, NamedTuple, Sequence, Tuple
 
 # The numbers on each line of output, by the line's first word.
 Figures = Dict[str, List[float]]
@@ -55,6 +56,15 @@ def profiled(command: Sequence[str], mode: str = "counts") -> Profiled:
                             "--profile-mpi-dir=report", "--", *command], folder)
         with open(os.path.join(folder, "report", "summary.json"), encoding="utf-8") as file:
             return Profiled(read_figures(output), json.load(file)["runs"][0])
+
+
+def seconds_and_mib(command: List[str]) -> Tuple[float, float]:
+    start = time.monotonic()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command[0]} failed")
+    return time.monotonic() - start, usage.ru_maxrss / 1024
 
 
 def verdict(value: float, target: float, unit: str = "") -> str:

@@ -2,15 +2,15 @@
 
 import glob
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from statistics import mean, median
 from typing import Callable, Dict, List, Tuple
 
 from cluster import srun, watcher
-from commands import Figures, alone, mpirun, output_of, profiled, program, verdict
+from collectives import collectives
+from commands import (Figures, alone, mpirun, output_of, profiled, program, seconds_and_mib,
+                      verdict)
 
 ROUNDS = "200"
 REPEATS = 9
@@ -148,15 +148,6 @@ def memory() -> None:
         print(f"Added resident memory after {rounds * 12000:,} calls:", verdict(kib, 1024, " KiB"))
 
 
-def seconds_and_mib(command: List[str]) -> Tuple[float, float]:
-    start = time.monotonic()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return time.monotonic() - start, usage.ru_maxrss / 1024
-
-
 def time_merge(nodes: int) -> Tuple[float, float, float, float]:
     """The merge's seconds and MiB, zstd's seconds, and the KiB of summary.json."""
     with tempfile.TemporaryDirectory() as folder:
@@ -178,8 +169,8 @@ def merge() -> None:
 
 
 def main() -> None:
-    sections = {each.__name__: each
-                for each in (calls, sites, applications, starts, memory, merge, srun, watcher)}
+    sections = {each.__name__: each for each in (
+        calls, sites, collectives, applications, starts, memory, merge, srun, watcher)}
     if not set(sys.argv[1:]) <= set(sections):
         sys.exit(f"the sections are {', '.join(sections)}")
     for name in sys.argv[1:] or sections:

@@ -1,5 +1,5 @@
-/* parts FOLDER NODES: writes the synthetic parts of a job with 100 ranks on each node. Each rank
- * has 20 functions and 26 peers. */
+/* parts FOLDER NODES [MATRICES]: writes the synthetic parts of a job with 100 ranks on each node.
+ * Each rank has 20 functions and 26 peers, also in each of so many calls of MPI_Alltoallv. */
 #include <stdlib.h>
 
 #include "common/files.h"
@@ -13,6 +13,46 @@ enum {
 };
 
 #define ELAPSED_NS UINT64_C(600000000000)
+
+static uint32_t matrices;
+
+/* The peers are spread evenly, so that no two are in a row. Each rank's counts are its own. */
+static uint8_t *put_side(uint8_t *next, int number, int world_size, GRand *random)
+{
+    int apart = world_size / PEERS;
+    next = varint_put(next, sizeof(double));
+    for (int i = 0; i < PEERS; i++) {
+        next =
+            varint_put(varint_put(next, (uint64_t)(i ? apart - 1 : 1 + number % (apart - 1))), 0);
+        next = varint_put(varint_put(next, 1), 1 + g_rand_int(random) % 10000);
+    }
+    return varint_put(next, 0);
+}
+
+static void write_log(struct part_writer *writer, int number, int world_size, GRand *random)
+{
+    const size_t row_bytes = 1024;
+    struct log_head head = {.last_call = UINT32_MAX};
+    struct log_series series = {.lineage = LINEAGE_OF_WORLD,
+                                .calls = matrices,
+                                .number = 1,
+                                .rank = number,
+                                .size = world_size,
+                                .first_group = world_size,
+                                .function = "MPI_Alltoallv"};
+    part_write(writer, LOG_HEAD, &head, sizeof head);
+    part_write(writer, LOG_SERIES, &series, sizeof series);
+    for (uint32_t call = 0; call < matrices; call++) {
+        g_autofree struct log_row *row = g_malloc0(row_bytes);
+        uint8_t *end = put_side(row->bytes + 1, number, world_size, random);
+        row->length = (uint32_t)(put_side(end, number, world_size, random) - row->bytes);
+        row->number = 2 + call;
+        row->series = series.number;
+        struct log_use use = {.row = row->number, .calls = {call, 1}, .time = g_rand_int(random)};
+        part_write(writer, LOG_ROW, row, log_aligned(sizeof *row + row->length));
+        part_write(writer, LOG_USE, &use, sizeof use);
+    }
+}
 
 static void write_rank(struct part_writer *writer, int number, int world_size, GRand *random)
 {
@@ -41,6 +81,8 @@ static void write_rank(struct part_writer *writer, int number, int world_size, G
                                  .bytes = g_rand_int(random)};
         part_write(writer, PART_PAIR, &pair, sizeof pair);
     }
+    if (matrices)
+        write_log(writer, number, world_size, random);
 }
 
 static int write_node(FILE *stream, const void *data, struct error *err)
@@ -64,8 +106,9 @@ static int write_node(FILE *stream, const void *data, struct error *err)
 
 int main(int argc, char **argv)
 {
-    if (argc != 3)
+    if (argc < 3)
         return EXIT_FAILURE;
+    matrices = argc > 3 ? (uint32_t)atoi(argv[3]) : 0;
     struct part_step step = {.node_count = (uint32_t)atoi(argv[2]),
                              .cpus = RANKS_PER_NODE,
                              .modes = MODE_SUMMARY | MODE_COUNTS,

@@ -5,6 +5,7 @@
 #include "aggregator/run_summary.h"
 #include "aggregator/timeline.h"
 #include "cli/command.h"
+#include "common/names.h"
 #include "common/text.h"
 #include "exports/export.h"
 #include "runner/publish.h"
@@ -21,7 +22,8 @@ static void print_options(void)
 {
     puts("  --format=FORMAT    one of those below\n"
          "  --run=ID           which of the job's runs (default: the costliest with MPI)\n"
-         "  -o, --output=PATH  where to write (default: standard output)\n\n"
+         "  -o, --output=PATH  where to write (default: standard output, or for a folder "
+         "./FORMAT)\n\n"
          "Formats:");
     for (size_t i = 0; exporters[i]; i++)
         printf("  %-10s %s\n", exporters[i]->name, exporters[i]->description);
@@ -44,10 +46,15 @@ static struct order read_options(int argc, char **argv)
         else if (option == 'r')
             order.run_id = optarg;
         else
-            order.output = strcmp(optarg, "-") == 0 ? NULL : optarg;
+            order.output = optarg;
     }
     if (!order.exporter)
         refuse_usage(&export_command, "%s", err.text);
+    if (g_strcmp0(order.output, "-") == 0 && order.exporter->write_folder)
+        refuse_usage(&export_command, "%s is a folder, and cannot go to standard output",
+                     order.exporter->name);
+    if (g_strcmp0(order.output, "-") == 0)
+        order.output = NULL;
     return order;
 }
 
@@ -90,17 +97,37 @@ static int check_run(const struct run *run, const json_t *summary, const struct 
         return fail(err, "run %s has no MPI calls to export", run->id);
     const json_t *modes = json_object_get(summary, "modes");
     for (size_t i = 0; i < json_array_size(modes); i++) {
-        if (strcmp(json_string_value(json_array_get(modes, i)), exporter->needed_mode) == 0)
+        if (name_is_listed(exporter->needed_mode, json_string_value(json_array_get(modes, i))))
             return 0;
     }
     return fail(err, "run %s has no %s: they are recorded with --profile-mpi=%s", run->id,
                 exporter->name, exporter->needed_mode);
 }
 
+/* Each run has a folder of its own, so that several can be exported side by side. */
+static int write_folder(const struct order *order, const struct export_source *source,
+                        struct error *err)
+{
+    g_autofree char *name = g_strconcat("run-", text_at(source->run, "id"), NULL);
+    g_autofree char *path = g_build_filename(order->output ? order->output : order->exporter->name,
+                                             g_strdelimit(name, "/", '_'), NULL);
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return fail(err, "%s is there already; remove it, or choose another place with -o", path);
+    if (folder_publish(path, order->exporter->write_folder, source, err) < 0)
+        return -1;
+    g_autofree char *message = g_strconcat("the files are in ", path, NULL);
+    notify_stderr(message);
+    return 0;
+}
+
 static int write_output(const struct order *order, const struct export_source *source,
                         struct error *err)
 {
     struct stat status;
+    if (order->exporter->check && order->exporter->check(source, err) < 0)
+        return -1;
+    if (order->exporter->write_folder)
+        return write_folder(order, source, err);
     if (!order->output)
         return order->exporter->write(stdout, source, err);
     if (lstat(order->output, &status) != 0 || S_ISREG(status.st_mode))
@@ -109,6 +136,18 @@ static int write_output(const struct order *order, const struct export_source *s
     if (!freopen(order->output, "w", stdout))
         return fail(err, "cannot write %s: %m", order->output);
     return order->exporter->write(stdout, source, err);
+}
+
+static void tell_gaps_in_calls(const json_t *summary)
+{
+    const json_t *missing = json_object_get(summary, "missing");
+    for (size_t i = 0; i < json_array_size(missing); i++) {
+        const json_t *gap = json_array_get(missing, i);
+        g_autofree char *message =
+            g_strdup_printf("not measured: %s (%s)", text_at(gap, "what"), text_at(gap, "why"));
+        if (strstr(text_at(gap, "what"), "collective"))
+            notify_stderr(message);
+    }
 }
 
 static int export_from(const struct job *job, const struct order *order, struct error *err)
@@ -127,7 +166,11 @@ static int export_from(const struct job *job, const struct order *order, struct 
                             timeline_summary(run, TIMELINE_INTERVALS, G_MAXUINT));
     if (!json_is_true(json_object_get(summary, "complete")))
         notify_stderr("the run is incomplete; `jobprof report` says what is missing");
-    return write_output(order, &(struct export_source){summary, run->key, job->parts}, err);
+    if (order->exporter->reads_call_logs)
+        tell_gaps_in_calls(summary);
+    const char *job_id = ((const struct step *)job->steps->pdata[0])->facts.job_id;
+    return write_output(
+        order, &(struct export_source){summary, run->key, job->parts, run->calls, job_id}, err);
 }
 
 static int export(int argc, char **argv)
@@ -137,10 +180,12 @@ static int export(int argc, char **argv)
     struct folder folder;
     if (locate_job(&export_command, argc, argv, &folder, &err) < 0)
         return failure(&err);
+    struct merge_choice choice = {ALL_ATTEMPTS,
+                                  order.exporter->reads_call_logs ? UINT64_MAX : REPORT_LOG_BYTES};
     /* The exporter reads the parts again before it writes, and they may have been packed since. */
     for (;;) {
         g_autofree char *list_id = NULL;
-        struct job *job = merge_folder(&folder, ALL_ATTEMPTS, &list_id, &err);
+        struct job *job = merge_folder(&folder, choice, &list_id, &err);
         if (!job)
             return failure(&err);
         int result = export_from(job, &order, &err);

@@ -18,6 +18,8 @@ static void print_options(void)
     puts("  --profile-mpi=MODE[,MODE...]  what to record (default: summary)\n"
          "  --profile-mpi-dir=DIR         the report folder (default: jobprof-%j)\n"
          "  --profile-mpi-events=LIST     further events to count; see `jobprof events`\n"
+         "  --profile-mpi-filter=LIST     the MPI functions whose calls are kept one by one\n"
+         "  --profile-mpi-calls=FIRST-LAST  which of those calls, counted from 0\n"
          "  --perf-access                 leave the counters to the command's own tools\n\n"
          "The command keeps its streams and its exit status. The report goes to stderr.\n"
          "For example: jobprof run --profile-mpi=counts -- mpirun -n 4 ./solver\n");
@@ -36,6 +38,8 @@ static void read_arguments(struct local_run *run, int argc, char **argv)
         {"profile-mpi", required_argument, NULL, 'm'},
         {"profile-mpi-dir", required_argument, NULL, 'd'},
         {"profile-mpi-events", required_argument, NULL, 'e'},
+        {"profile-mpi-filter", required_argument, NULL, 'f'},
+        {"profile-mpi-calls", required_argument, NULL, 'c'},
         {"perf-access", no_argument, NULL, 'p'},
         {"help", no_argument, NULL, 'h'},
         {0},
@@ -46,6 +50,10 @@ static void read_arguments(struct local_run *run, int argc, char **argv)
             modes = optarg;
         else if (option == 'e')
             run->events = optarg;
+        else if (option == 'f')
+            run->filter = optarg;
+        else if (option == 'c')
+            run->calls = optarg;
         else if (option == 'p')
             run->has_tools = true;
         else
@@ -62,6 +70,11 @@ static void read_arguments(struct local_run *run, int argc, char **argv)
         refuse_usage(&run_command, "--profile-mpi-dir: %s", err.text);
     if (run->events && event_list_check(run->events, &err) < 0)
         refuse_usage(&run_command, "--profile-mpi-events: %s", err.text);
+    if (narrowing_check(run->filter, run->calls, &err) < 0)
+        refuse_usage(&run_command, "%s", err.text);
+    const char *remark = narrowing_remark(run->filter, run->calls, run->modes);
+    if (remark)
+        notify_stderr(remark);
     if (optind == argc)
         refuse_usage(&run_command, "run needs a command");
     run->argv = argv + optind;

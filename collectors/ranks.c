@@ -1,4 +1,5 @@
 /* The ranks' records: decides which run each belongs to, and writes it to the part. */
+#include "collectors/call_log.h"
 #include "collectors/collect.h"
 #include "collectors/rank_figures.h"
 #include "common/compare.h"
@@ -17,13 +18,21 @@ static int compare_starts(const void *first, const void *second)
     return COMPARE(one, other);
 }
 
-static GArray *in_order_of_start(const GPtrArray *paths)
+/* What the node's ranks have in common. */
+struct among_ranks {
+    GHashTable *worlds_by_task;
+    struct places *places; /* may be NULL */
+    struct node_clocks clocks;
+};
+
+static GArray *in_order_of_start(const GPtrArray *paths, struct node_clocks *clocks)
 {
     GArray *all = g_array_new(FALSE, FALSE, sizeof(struct found));
     for (guint i = 0; i < paths->len; i++) {
         struct error err;
         struct record_process process = {0};
         record_read_process(paths->pdata[i], &process, &err);
+        node_clocks_add(clocks, &process);
         struct found found = {paths->pdata[i], process.start_unix_ns};
         g_array_append_val(all, found);
     }
@@ -55,8 +64,8 @@ static uint64_t latest_end_unix_ns(const struct part_step *step, const struct wa
     return seen->gone_unix_ns ? MIN(seen->gone_unix_ns, step_end) : step_end;
 }
 
-static void collect_rank(const struct collection *collection, const struct record *record,
-                         GHashTable *worlds_by_task, const struct places *places,
+static void collect_rank(const struct collection *collection, const char *path,
+                         const struct record *record, const struct among_ranks *among,
                          struct part_writer *writer)
 {
     const struct record_process *process = &record->process;
@@ -70,8 +79,10 @@ static void collect_rank(const struct collection *collection, const struct recor
         struct watched_process seen =
             watch_find(collection->watch, record->pid, process->start_unix_ns);
         struct part_rank rank = {.running_unix_ns = seen.running_unix_ns};
-        set_run_key(&rank, step, process, worlds_by_task);
-        write_rank_figures(record, latest_end_unix_ns(step, &seen), &rank, places, writer);
+        set_run_key(&rank, step, process, among->worlds_by_task);
+        write_rank_figures(record, latest_end_unix_ns(step, &seen), &rank,
+                           step->modes & MODE_BACKTRACE ? among->places : NULL, writer);
+        write_call_log(path, record, &among->clocks, among->places, writer);
     }
 }
 
@@ -95,19 +106,21 @@ void collect_ranks(const struct collection *collection, struct part_writer *writ
     g_autoptr(GPtrArray) paths = record_list(collection->spool, &err);
     if (!paths)
         return;
-    struct places *places =
-        collection->request->step.modes & MODE_BACKTRACE ? collect_places(paths, writer) : NULL;
-    g_autoptr(GArray) all = in_order_of_start(paths);
     g_autoptr(GHashTable) worlds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct among_ranks among = {.worlds_by_task = worlds};
+    if (collection->request->step.modes & (MODE_BACKTRACE | MODE_TIMINGS))
+        among.places = collect_places(paths, writer);
+    g_autoptr(GArray) all = in_order_of_start(paths, &among.clocks);
     for (guint i = 0; i < all->len; i++) {
-        struct record *record = record_read(g_array_index(all, struct found, i).path, &err);
+        const char *path = g_array_index(all, struct found, i).path;
+        struct record *record = record_read(path, &err);
         if (!record) {
             part_write_gap(writer, GAP_DAMAGED_RECORD, "");
             continue;
         }
-        collect_rank(collection, record, worlds, places, writer);
+        collect_rank(collection, path, record, &among, writer);
         record_free(record);
     }
-    if (places)
-        places_free(places);
+    if (among.places)
+        places_free(among.places);
 }

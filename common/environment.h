@@ -10,6 +10,13 @@
 /* The enum mode bits, in decimal. */
 #define MODES_VARIABLE "JOBPROF_MODES"
 
+/* --profile-mpi-filter and --profile-mpi-calls, as they were typed. */
+#define FILTER_VARIABLE "JOBPROF_FILTER"
+#define CALLS_VARIABLE "JOBPROF_CALLS"
+
+/* "SPOOL MEMORY": the KiB that the step's call logs may take on a node, as each of those allows. */
+#define LOG_ROOM_VARIABLE "JOBPROF_LOG_ROOM"
+
 /* Programs to leave alone, as common/names.h reads them. */
 #define EXCLUDED_VARIABLE "JOBPROF_EXCLUDED_PROGRAMS"
 

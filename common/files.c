@@ -137,3 +137,19 @@ void folder_empty(const char *path)
     nftw(path, open_up, open_folders, FTW_PHYS | FTW_MOUNT);
     nftw(path, remove_entry, open_folders, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
+
+int folder_publish(const char *path, folder_writer *write, const void *data, struct error *err)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *draft = g_build_filename(parent, ".jobprof-draft-XXXXXX", NULL);
+    if (g_mkdir_with_parents(parent, 0777) != 0 || !g_mkdtemp_full(draft, 0777))
+        return fail(err, "cannot write %s: %m", path);
+    int result = write(draft, data, err);
+    if (result == 0 && rename(draft, path) != 0)
+        result = fail(err, "cannot write %s: %m", path);
+    if (result < 0) {
+        folder_empty(draft);
+        rmdir(draft);
+    }
+    return result;
+}

@@ -30,6 +30,13 @@ FILE *file_open_regular(const char *path, struct error *err);
 /* The names in a folder that match a glob, sorted. Returns NULL if it cannot be read. */
 GPtrArray *folder_list(const char *path, const char *glob, struct error *err);
 
+/* Fills the folder, which exists and is empty. */
+typedef int folder_writer(const char *folder, const void *data, struct error *err);
+
+/* Writes under another name and renames, so that a reader sees the whole folder or none. Makes the
+ * folders above it. It replaces only an empty one. */
+int folder_publish(const char *path, folder_writer *write, const void *data, struct error *err);
+
 /* Removes what a folder holds, as far as it can. Follows no link. */
 void folder_empty(const char *path);
 

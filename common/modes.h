@@ -15,8 +15,12 @@ enum mode {
     MODE_COUNTS = 2,
     MODE_HARDWARE = 4,
     MODE_BACKTRACE = 8,
-    MODE_TIMELINE = 16
+    MODE_TIMELINE = 16,
+    MODE_TIMINGS = 32
 };
+
+/* Those that keep collective calls one by one. */
+#define PER_CALL_MODES (MODE_COUNTS | MODE_TIMINGS | MODE_BACKTRACE)
 
 struct mode_info {
     const char *name;

@@ -7,6 +7,10 @@ const struct exporter *const exporters[] = {
     &nodes_exporter,
     &sites_exporter,
     &timeline_exporter,
+    &matrices_exporter,
+    &arrivals_exporter,
+    &stacks_exporter,
+    &alltoallv_exporter,
     NULL,
 };
 

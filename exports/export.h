@@ -4,28 +4,38 @@
 
 #include <stdbool.h>
 
+#include "aggregator/collectives/book.h"
 #include "common/files.h"
 #include "formats/summary.h"
 
 struct export_source {
-    json_t *run;            /* as in summary.json, with nothing cut */
-    const char *run_key;    /* what its ranks carry in the parts */
-    const GPtrArray *parts; /* paths */
+    json_t *run;                   /* as in summary.json, with nothing cut */
+    const char *run_key;           /* what its ranks carry in the parts */
+    const GPtrArray *parts;        /* paths */
+    const struct call_book *calls; /* may be NULL */
+    const char *job_id;
 };
 
 struct exporter {
     const char *name;
     const char *description;
-    const char *needed_mode;
+    const char *needed_mode; /* or several, of which any will do */
     bool works_without_mpi;
-    file_writer *write; /* of a struct export_source */
+    bool reads_call_logs;
+    int (*check)(const struct export_source *source, struct error *err); /* may be NULL */
+    file_writer *write; /* one of these two, of a struct export_source */
+    folder_writer *write_folder;
 };
 
+extern const struct exporter alltoallv_exporter;
+extern const struct exporter arrivals_exporter;
 extern const struct exporter functions_exporter;
+extern const struct exporter matrices_exporter;
 extern const struct exporter nodes_exporter;
 extern const struct exporter pairs_exporter;
 extern const struct exporter ranks_exporter;
 extern const struct exporter sites_exporter;
+extern const struct exporter stacks_exporter;
 extern const struct exporter timeline_exporter;
 
 /* Ends with NULL. */

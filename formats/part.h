@@ -1,11 +1,12 @@
 /* A part: all that one node knows about one step, as a zstd stream of sections.
  *
  * PART_BEGIN and PART_STEP come first and PART_END last. The PART_FUNCTION, PART_PAIR and
- * PART_CALL_SITE sections after a PART_RANK belong to that rank. The part that tells how a job's
- * attempt ended has a PART_JOB in place of the step. */
+ * PART_CALL_SITE sections after a PART_RANK belong to that rank, as does a call log. The part that
+ * tells how a job's attempt ended has a PART_JOB in place of the step. */
 #ifndef JOBPROF_FORMATS_PART_H
 #define JOBPROF_FORMATS_PART_H
 
+#include "formats/call_log.h"
 #include "formats/events.h"
 #include "formats/meters.h"
 #include "formats/section.h"
@@ -293,8 +294,8 @@ struct part_place {
     uint32_t flags;
     uint64_t offset;
     uint32_t line;
-    uint32_t unused;
-    char module[128]; /* its file's name */
+    uint32_t into_symbol; /* bytes from the start of the caller, unless that was inlined */
+    char module[128];     /* its file's name */
     char caller[256];
     char file[256];
 };

@@ -275,6 +275,15 @@ static const char *take_timeline(struct reader *reader, const struct section *se
     return NULL;
 }
 
+static const char *take_call_log(struct reader *reader, const struct section *section)
+{
+    if (reader->place != IN_RANK)
+        return DAMAGED;
+    if (reader->visitor->call_log)
+        reader->visitor->call_log(reader->context, section);
+    return NULL;
+}
+
 static const char *take_section(struct reader *reader, const struct section *section)
 {
     if (reader->place == OUTSIDE)
@@ -316,6 +325,13 @@ static const char *take_section(struct reader *reader, const struct section *sec
         return take_call_site(reader, section);
     case PART_TIMELINE:
         return take_timeline(reader, section);
+    case LOG_HEAD:
+    case LOG_STACK:
+    case LOG_SERIES:
+    case LOG_ROW:
+    case LOG_USE:
+    case LOG_TIMES:
+        return take_call_log(reader, section);
     case PART_END:
         reader->place = OUTSIDE;
         reader->ended = true;

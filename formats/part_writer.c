@@ -29,8 +29,7 @@ static void compress(struct part_writer *writer, const void *bytes, size_t size,
     }
 }
 
-void part_write(struct part_writer *writer, enum part_section type, const void *structure,
-                size_t size)
+void part_write(struct part_writer *writer, unsigned type, const void *structure, size_t size)
 {
     struct section header = {(uint16_t)type, SECTION_VERSION, (uint32_t)size};
     compress(writer, &header, sizeof header, ZSTD_e_continue);

@@ -13,9 +13,9 @@ struct part_writer *part_writer_open(FILE *stream, const struct part_step *step)
 
 struct part_writer *part_writer_open_ending(FILE *stream, const struct part_job *job);
 
-/* The structure starts with a struct section, which need not be filled in. */
-void part_write(struct part_writer *writer, enum part_section type, const void *structure,
-                size_t size);
+/* The type is an enum part_section or log_section. The structure starts with a struct section,
+ * which need not be filled in. */
+void part_write(struct part_writer *writer, unsigned type, const void *structure, size_t size);
 
 void part_write_gap(struct part_writer *writer, enum gap gap, const char *detail);
 

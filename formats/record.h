@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 
+#include "formats/call_log.h"
 #include "formats/clock.h"
 #include "formats/section.h"
 
@@ -23,6 +24,10 @@
 
 /* Each srun in a script adds a byte to this file of the script's. */
 #define LAUNCHES_FILE "launches"
+
+/* The step's ranks add a byte to this file for each LEDGER_UNIT_BYTES that their call logs take. */
+#define LEDGER_FILE "ledger"
+#define LEDGER_UNIT_BYTES ((size_t)16 * 1024)
 
 /* Sections start on cache lines, so that no two threads write to the same one. */
 #define RECORD_ALIGNMENT 64

@@ -46,6 +46,9 @@ static void take_section(void *context, const struct section *section)
         TERMINATE(module->file.path);
     } else if (section->type == RECORD_SITE) {
         append(record->sites, section);
+    } else if (section->type == LOG_HEAD) {
+        section_copy(&record->log, sizeof record->log, section);
+        TERMINATE(record->log.test_clock);
     }
 }
 

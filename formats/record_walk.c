@@ -6,7 +6,16 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static bool walk_segment(const char *bytes, size_t length, record_visitor *visit, void *context)
+struct chain {
+    const char *mark;
+    unsigned least_segments;
+    unsigned most_segments;
+    size_t segment_bytes;
+    size_t alignment;
+};
+
+static bool walk_segment(const char *bytes, size_t length, size_t alignment, record_visitor *visit,
+                         void *context)
 {
     const struct record_segment *segment = (const void *)bytes;
     if (length < sizeof *segment || segment->format != RECORD_FORMAT ||
@@ -17,7 +26,7 @@ static bool walk_segment(const char *bytes, size_t length, record_visitor *visit
         const struct section *section = (const void *)(bytes + offset);
         if (section->size == 0)
             return true;
-        if (section->size % RECORD_ALIGNMENT || section->size > length - offset)
+        if (section->size % alignment || section->size > length - offset)
             return false;
         if (section->version == SECTION_VERSION)
             visit(context, section);
@@ -27,24 +36,39 @@ static bool walk_segment(const char *bytes, size_t length, record_visitor *visit
     return offset == length && (length & (length - 1)) == 0;
 }
 
-int record_walk(const char *path, unsigned segments, record_visitor *visit, void *context,
+static int walk(const char *path, const struct chain *chain, record_visitor *visit, void *context,
                 struct error *err)
 {
     /* Reading, unlike mapping, is safe from truncation. pread refuses a pipe. */
-    static _Alignas(RECORD_ALIGNMENT) char bytes[RECORD_SEGMENT_MAX_BYTES];
-    for (unsigned number = 0; number < segments; number++) {
+    static _Alignas(RECORD_ALIGNMENT) char bytes[LOG_SEGMENT_MAX_BYTES];
+    for (unsigned number = 0; number < chain->most_segments; number++) {
+        bool is_further = number >= chain->least_segments;
         char name[PATH_MAX + 16];
-        snprintf(name, sizeof name, "%s.%u", path, number);
+        snprintf(name, sizeof name, "%s.%s%u", path, chain->mark, number);
         int file = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
         if (file < 0)
-            return number > 0 && errno == ENOENT ? 0 : fail(err, "cannot read %s: %m", name);
-        ssize_t length = pread(file, bytes, sizeof bytes, 0);
+            return is_further && errno == ENOENT ? 0 : fail(err, "cannot read %s: %m", name);
+        ssize_t length = pread(file, bytes, chain->segment_bytes, 0);
         close(file);
         /* The process may have been killed while it made a further segment. */
-        if (number > 0 && (length == 0 || (length > 0 && bytes[0] == '\0')))
+        if (is_further && (length == 0 || (length > 0 && bytes[0] == '\0')))
             return 0;
-        if (length < 0 || !walk_segment(bytes, (size_t)length, visit, context))
+        if (length < 0 || !walk_segment(bytes, (size_t)length, chain->alignment, visit, context))
             return fail(err, "%s is damaged, or in another format", name);
     }
     return 0;
+}
+
+int record_walk(const char *path, unsigned segments, record_visitor *visit, void *context,
+                struct error *err)
+{
+    struct chain totals = {"", 1, segments, RECORD_SEGMENT_MAX_BYTES, RECORD_ALIGNMENT};
+    return walk(path, &totals, visit, context, err);
+}
+
+int record_walk_log(const char *path, record_visitor *visit, void *context, struct error *err)
+{
+    static const struct chain log = {LOG_SEGMENT_MARK, 0, LOG_MAX_SEGMENTS, LOG_SEGMENT_MAX_BYTES,
+                                     LOG_ALIGNMENT};
+    return walk(path, &log, visit, context, err);
 }

@@ -13,4 +13,7 @@ typedef void record_visitor(void *context, const struct section *section);
 int record_walk(const char *path, unsigned segments, record_visitor *visit, void *context,
                 struct error *err);
 
+/* The same for the segments of its call log, of which there may be none. */
+int record_walk_log(const char *path, record_visitor *visit, void *context, struct error *err);
+
 #endif

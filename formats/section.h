@@ -113,6 +113,7 @@ enum gap {
     GAP_NO_UNWINDER,
     GAP_NO_RESOLVER,
     GAP_SLOW_SYMBOLS,
+    GAP_DAMAGED_LOG,
     GAP_COUNT
 };
 

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "formats/summary.h"
 #include "reports/page.h"
+#include "reports/text_collectives.h"
 #include "reports/text_meters.h"
 #include "reports/text_nodes.h"
 #include "reports/text_sites.h"
@@ -225,6 +226,7 @@ void add_run_body(GString *page, json_t *run)
         add_function_tables(page, mpi);
         add_site_table(page, run);
         add_pair_table(page, json_object_get(mpi, "pairs"));
+        add_collectives(page, run);
     }
     add_timeline_table(page, json_object_get(run, "timeline"));
     add_node_table(page, run);

@@ -52,7 +52,11 @@ static char *prepare(const struct local_run *run, struct error *err)
         fail(err, "cannot make a folder in %s: %m", parent);
         return NULL;
     }
-    struct injection injection = {run->library_dir, spool, 0, run->modes, NULL};
+    struct injection injection = {.library_dir = run->library_dir,
+                                  .spool = spool,
+                                  .modes = run->modes,
+                                  .filter = run->filter,
+                                  .calls = run->calls};
     if (prepare_profiled(&own_environment, &injection, err) == 0)
         return g_steal_pointer(&spool);
     rmdir(spool);

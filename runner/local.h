@@ -8,7 +8,9 @@ struct local_run {
     char **argv;
     unsigned modes;
     const char *folder_pattern; /* may be NULL */
-    const char *events;         /* likewise */
+    const char *events;         /* these three likewise */
+    const char *filter;
+    const char *calls;
     const char *library_dir;
     const char *resolver; /* the path of jobprof-events */
     bool has_tools;       /* which want the counters for themselves */

@@ -1,6 +1,7 @@
 #include "runner/prepare.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -9,12 +10,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/call_range.h"
 #include "common/environment.h"
+#include "common/filter.h"
+#include "common/modes.h"
 #include "common/names.h"
 #include "common/preload.h"
 #include "formats/watch.h"
 
 #define NAME_SIZE 64
+#define USUAL_SPOOL_MIB 256
+#define PER_CALL_MODE_NAMES "--profile-mpi=counts, timings or backtrace"
 
 const char *variable_in(char *const *list, const char *name)
 {
@@ -59,6 +65,9 @@ void prepare_plain(const struct environment *environment)
     unset_spools(environment);
     environment->set(environment->context, MODES_VARIABLE, NULL);
     environment->set(environment->context, EXCLUDED_VARIABLE, NULL);
+    environment->set(environment->context, FILTER_VARIABLE, NULL);
+    environment->set(environment->context, CALLS_VARIABLE, NULL);
+    environment->set(environment->context, LOG_ROOM_VARIABLE, NULL);
     if (!strstr(preload_of(environment), FRONT_LIBRARY_NAME))
         return;
     char *preload = strdup(preload_of(environment));
@@ -92,6 +101,25 @@ static int add_preload(const struct environment *environment, const char *librar
     return result;
 }
 
+static int set_if_given(const struct environment *environment, const char *name, const char *value)
+{
+    return value ? environment->set(environment->context, name, value) : 0;
+}
+
+/* The other half of the spool is for the totals and the parts. What ranks take of it is charged to
+ * the job, so they may have only 1% of its memory. */
+static int set_log_room(const struct environment *environment, const struct injection *injection)
+{
+    uint64_t spool_mib = injection->spool_max_mib ? injection->spool_max_mib : USUAL_SPOOL_MIB;
+    uint64_t spool_kib = spool_mib * 1024 / 2;
+    uint64_t memory_kib = injection->memory_limit_bytes / 1024 / 100;
+    char room[NAME_SIZE];
+    snprintf(room, sizeof room, "%" PRIu64 " %" PRIu64, spool_kib,
+             memory_kib ? memory_kib : spool_kib);
+    return set_if_given(environment, LOG_ROOM_VARIABLE,
+                        injection->modes & PER_CALL_MODES ? room : NULL);
+}
+
 int prepare_profiled(const struct environment *environment, const struct injection *injection,
                      struct error *err)
 {
@@ -106,13 +134,33 @@ int prepare_profiled(const struct environment *environment, const struct injecti
     snprintf(modes, sizeof modes, "%u", injection->modes);
     if (environment->set(environment->context, name, injection->spool) != 0 ||
         environment->set(environment->context, MODES_VARIABLE, modes) != 0 ||
-        (injection->excluded_programs && environment->set(environment->context, EXCLUDED_VARIABLE,
-                                                          injection->excluded_programs) != 0) ||
+        set_if_given(environment, EXCLUDED_VARIABLE, injection->excluded_programs) != 0 ||
+        set_if_given(environment, FILTER_VARIABLE, injection->filter) != 0 ||
+        set_if_given(environment, CALLS_VARIABLE, injection->calls) != 0 ||
+        set_log_room(environment, injection) != 0 ||
         add_preload(environment, injection->library_dir) != 0) {
         prepare_plain(environment);
         return fail(err, "cannot change the command's environment");
     }
     return 0;
+}
+
+int narrowing_check(const char *filter, const char *calls, struct error *err)
+{
+    struct call_range range;
+    if (filter && filter_check(filter, err) < 0)
+        return fail(err, "--profile-mpi-filter: %s", err->text);
+    if (calls && call_range_parse(calls, &range, err) < 0)
+        return fail(err, "--profile-mpi-calls: %s", err->text);
+    return 0;
+}
+
+const char *narrowing_remark(const char *filter, const char *calls, unsigned modes)
+{
+    if ((modes & PER_CALL_MODES) || (!filter && !calls))
+        return NULL;
+    return filter ? "--profile-mpi-filter does nothing without " PER_CALL_MODE_NAMES
+                  : "--profile-mpi-calls does nothing without " PER_CALL_MODE_NAMES;
 }
 
 int event_list_check(const char *list, struct error *err)

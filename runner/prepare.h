@@ -3,6 +3,7 @@
 #define JOBPROF_RUNNER_PREPARE_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "common/error.h"
 
@@ -18,7 +19,11 @@ struct injection {
     const char *spool;        /* the step's folder, which is made if need be */
     unsigned long precedence; /* higher than that of any step that this one was started from */
     unsigned modes;
-    const char *excluded_programs; /* may be NULL */
+    const char *excluded_programs; /* these three may be NULL */
+    const char *filter;
+    const char *calls;
+    unsigned spool_max_mib;      /* these two may be 0 */
+    uint64_t memory_limit_bytes; /* of the step on this node */
 };
 
 /* Takes out all that an enclosing profile put in. */
@@ -31,6 +36,12 @@ int prepare_profiled(const struct environment *environment, const struct injecti
 /* Refuses a --profile-mpi-events that is empty or too long. Its names mean something only on the
  * node that counts. */
 int event_list_check(const char *list, struct error *err);
+
+/* Checks --profile-mpi-filter and --profile-mpi-calls, which may be NULL. */
+int narrowing_check(const char *filter, const char *calls, struct error *err);
+
+/* What to tell a user who gives those with modes that they do not apply to, or NULL. */
+const char *narrowing_remark(const char *filter, const char *calls, unsigned modes);
 
 /* True if the program is a tool that wants the hardware counters for itself. */
 bool uses_counters(const char *program);

@@ -8,6 +8,7 @@
 #include "reports/html.h"
 #include "reports/page.h"
 #include "reports/text.h"
+#include "runner/alltoallv.h"
 #include "runner/data.h"
 
 bool data_has_changed(const struct folder *folder, const char *list_id)
@@ -18,13 +19,13 @@ bool data_has_changed(const struct folder *folder, const char *list_id)
     return id && strcmp(id, list_id) != 0;
 }
 
-struct job *merge_folder(const struct folder *folder, uint32_t attempt, char **list_id,
+struct job *merge_folder(const struct folder *folder, struct merge_choice choice, char **list_id,
                          struct error *err)
 {
     for (;;) {
         g_autoptr(GPtrArray) paths = data_list(folder, err);
         g_autofree char *id = paths ? data_list_id(paths) : NULL;
-        struct job *job = paths ? job_merge(paths, attempt, err) : NULL;
+        struct job *job = paths ? job_merge(paths, choice, err) : NULL;
         /* Parts go from under us when a finisher packs them. */
         bool again = paths && (!job || job->problems->len) && data_has_changed(folder, id);
         if (job && !again) {
@@ -50,8 +51,9 @@ static bool has_step_by_default(const struct job *job)
     return false;
 }
 
-/* What a merge tells besides the summary. */
+/* What a merge is told, and what it tells besides the summary. */
 struct origin {
+    bool may_write;
     bool is_stored;
     bool is_by_default;
 };
@@ -59,12 +61,15 @@ struct origin {
 static json_t *merge(const struct folder *folder, struct origin *origin, struct error *err)
 {
     g_autofree char *list_id = NULL;
-    struct job *job = merge_folder(folder, ALL_ATTEMPTS, &list_id, err);
+    struct job *job = merge_folder(folder, FOR_REPORT, &list_id, err);
     if (!job)
         return NULL;
     origin->is_by_default = folder->text_copy[0] || has_step_by_default(job);
     json_t *summary = job_summary(job);
     json_object_set_new(summary, "data_id", json_string(list_id));
+    if (origin->may_write && !origin->is_by_default)
+        alltoallv_publish(folder, job);
+    alltoallv_note(folder, summary);
     job_free(job);
     return summary;
 }
@@ -133,7 +138,7 @@ static json_t *merge_unless_lost(const struct folder *folder, struct origin *ori
 json_t *publish_report(const struct folder *folder, struct error *err)
 {
     /* We may have replaced the report of a faster process that saw more parts. */
-    for (struct origin origin = {0};;) {
+    for (struct origin origin = {.may_write = true};;) {
         g_autoptr(json_t) summary = merge_unless_lost(folder, &origin, err);
         if (!summary || (!origin.is_stored && write_report(folder, summary, &origin, err) < 0))
             return NULL;

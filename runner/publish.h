@@ -9,7 +9,7 @@
 #include "runner/folder.h"
 
 /* Reads the parts, and writes nothing. Gives the id of the list that it read, for g_free. */
-struct job *merge_folder(const struct folder *folder, uint32_t attempt, char **list_id,
+struct job *merge_folder(const struct folder *folder, struct merge_choice choice, char **list_id,
                          struct error *err);
 
 /* True if the folder has parts, and they are not those of that list. */

@@ -7,7 +7,8 @@ char *upload_make(const struct folder *folder, uint32_t attempt, uint32_t *revis
                   struct error *err)
 {
     g_autofree char *list_id = NULL;
-    struct job *job = merge_folder(folder, attempt, &list_id, err);
+    struct job *job =
+        merge_folder(folder, (struct merge_choice){attempt, REPORT_LOG_BYTES}, &list_id, err);
     if (!job)
         return NULL;
     for (guint i = 0; i < job->steps->len; i++)

@@ -13,6 +13,7 @@
 #include "common/modes.h"
 #include "formats/clock.h"
 #include "formats/record.h"
+#include "runner/prepare.h"
 #include "runner/root/trusted.h"
 #include "runner/spool_names.h"
 #include "spank/helper.h"
@@ -86,6 +87,11 @@ void client_submit(const struct config *config)
     if (options.events && modes_parse(options.modes, &modes, &err) == 0 && modes == MODE_NONE &&
         !is_in_job)
         tell_user("--profile-mpi-events does nothing with --profile-mpi=none");
+    if (!options.modes || modes_parse(options.modes, &modes, &err) < 0)
+        modes = config->default_modes;
+    const char *remark = narrowing_remark(options.filter, options.calls, modes);
+    if (remark && !is_in_job)
+        tell_user(remark);
     if (options.folder && !options.modes && config->default_modes == MODE_NONE)
         tell_user("--profile-mpi-dir does nothing without --profile-mpi=MODE");
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/call_range.h"
+#include "common/filter.h"
 #include "common/modes.h"
 #include "common/pattern.h"
 #include "common/settings.h"
@@ -14,6 +16,8 @@ enum {
     MODES,
     FOLDER,
     EVENTS,
+    FILTER,
+    CALLS,
     ACCESS,
     OPTION_COUNT
 };
@@ -29,6 +33,10 @@ static const struct names {
                 "SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_profile_mpi_dir"},
     [EVENTS] = {"SLURM_PROFILE_MPI_EVENTS", "SBATCH_PROFILE_MPI_EVENTS",
                 "SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_profile_mpi_events"},
+    [FILTER] = {"SLURM_PROFILE_MPI_FILTER", "SBATCH_PROFILE_MPI_FILTER",
+                "SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_profile_mpi_filter"},
+    [CALLS] = {"SLURM_PROFILE_MPI_CALLS", "SBATCH_PROFILE_MPI_CALLS",
+               "SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_profile_mpi_calls"},
     [ACCESS] = {"SLURM_PERF_ACCESS", "SBATCH_PERF_ACCESS",
                 "SLURM_SPANK__SLURM_SPANK_OPTION_jobprof_perf_access"},
 };
@@ -70,6 +78,11 @@ void options_register(spank_t spank)
          take_flag},
         {"profile-mpi-events", "LIST",
          "Further events for jobprof to count. `jobprof events` lists them.", 1, EVENTS, take_flag},
+        {"profile-mpi-filter", "LIST",
+         "The MPI functions or groups whose calls jobprof keeps one by one. -NAME leaves one out.",
+         1, FILTER, take_flag},
+        {"profile-mpi-calls", "FIRST-LAST",
+         "Which calls of each collective jobprof keeps, counted from 0.", 1, CALLS, take_flag},
         {"perf-access", NULL, "Let the job's own tools, such as perf, use the counters.", 0, ACCESS,
          take_flag},
     };
@@ -114,6 +127,12 @@ int options_settle(struct options *options, const struct config *config, struct 
     options->events = export(EVENTS, settle(EVENTS, "--profile-mpi-events", &source));
     if (options->events && event_list_check(options->events, err) < 0)
         return fail(err, "%s: %s", source, err->text);
+    options->filter = export(FILTER, settle(FILTER, "--profile-mpi-filter", &source));
+    if (options->filter && filter_check(options->filter, err) < 0)
+        return fail(err, "%s: %s", source, err->text);
+    options->calls = export(CALLS, settle(CALLS, "--profile-mpi-calls", &source));
+    if (options->calls && call_range_parse(options->calls, &(struct call_range){0}, err) < 0)
+        return fail(err, "%s: %s", source, err->text);
     /* To name events is to ask for a profile. */
     const char *asked = settle(MODES, "--profile-mpi", &source);
     options->modes = export(MODES, asked || !options->events ? asked : "summary");
@@ -135,8 +154,9 @@ static const char *on_node(char *const *environment, int option)
 struct options options_on_node(char *const *environment)
 {
     const char *access = on_node(environment, ACCESS);
-    struct options options = {on_node(environment, MODES), on_node(environment, FOLDER),
-                              on_node(environment, EVENTS), false};
+    struct options options = {on_node(environment, MODES),  on_node(environment, FOLDER),
+                              on_node(environment, EVENTS), on_node(environment, FILTER),
+                              on_node(environment, CALLS),  false};
     if (access)
         settings_read_switch(&options.perf_access, access, &(struct error){""});
     return options;

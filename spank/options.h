@@ -15,6 +15,8 @@ struct options {
     const char *modes;
     const char *folder;
     const char *events;
+    const char *filter;
+    const char *calls;
     bool perf_access;
 };
 

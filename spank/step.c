@@ -201,6 +201,19 @@ static void tell_spool_if_asked(spank_t spank)
         set_job_variable(spank, USER_SPOOL_VARIABLE, below(path, step.job_spool, SPOOL_USER));
 }
 
+/* Only as the user, so that root matches none of the filter's globs. */
+static struct options checked_narrowing(spank_t spank, bool tells_user)
+{
+    struct error err;
+    struct options options = options_on_node(job_environment(spank));
+    if (narrowing_check(options.filter, options.calls, &err) == 0)
+        return options;
+    fail(&err, "%s; all calls are kept", err.text);
+    if (tells_user)
+        tell_user(err.text);
+    return (struct options){0};
+}
+
 void step_prepare_task(spank_t spank, const struct config *config)
 {
     const struct part_step *facts = &step.request.step;
@@ -227,11 +240,21 @@ void step_prepare_task(spank_t spank, const struct config *config)
     snprintf(spool, sizeof spool, "%s/" SPOOL_USER "/" STEP_SPOOL_FORMAT, step.job_spool,
              facts->step);
     unsigned long precedence = facts->flags & STEP_IS_SCRIPT ? 0 : step.id + 1UL;
-    struct injection injection = {library_dir, spool, precedence, facts->modes,
-                                  was_asked_for() ? NULL : config->programs.exclude};
-    struct error err;
     int task = 0;
     spank_get_item(spank, S_TASK_ID, &task);
+    struct options options = checked_narrowing(spank, task == 0 && was_asked_for());
+    struct injection injection = {
+        .library_dir = library_dir,
+        .spool = spool,
+        .precedence = precedence,
+        .modes = facts->modes,
+        .excluded_programs = was_asked_for() ? NULL : config->programs.exclude,
+        .filter = options.filter,
+        .calls = options.calls,
+        .spool_max_mib = config->spool_max_mib,
+        .memory_limit_bytes = step.request.tasks.memory_limit_bytes,
+    };
+    struct error err;
     if (prepare_profiled(&environment, &injection, &err) < 0 && task == 0 && was_asked_for())
         tell_user(err.text);
     settle_attempt(spank);

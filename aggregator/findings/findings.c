@@ -1,9 +1,9 @@
 #include "aggregator/findings/findings.h"
 
-#include "aggregator/call_sites.h"
 #include "aggregator/findings/laggards.h"
 #include "aggregator/run_summary.h"
 #include "common/names.h"
+#include "formats/place.h"
 
 /* What a rule's data must be. */
 enum {
@@ -33,8 +33,11 @@ static const struct row {
     {"narrow-binding", find_narrow_binding, LONG, UNUSED_CORES | IN_MPI},
     {"too-many-threads", find_too_many_threads, LONG, UNUSED_CORES | IN_MPI},
     {"slow-node", find_slow_node, SPAN, UNEVEN},
+    {"late-rank", find_late_rank, 0, UNEVEN},
     {"load-imbalance", find_load_imbalance, SPAN, UNEVEN},
     {"mpi-io", find_mpi_io, SPAN, IN_MPI},
+    {"uneven-data", find_uneven_data, SPAN, IN_MPI},
+    {"sparse-alltoall", find_sparse_alltoall, SPAN, IN_MPI},
     {"barriers", find_barriers, SPAN, IN_MPI},
     {"polling", find_polling, SPAN, IN_MPI},
     {"small-messages", find_small_messages, SPAN, IN_MPI},

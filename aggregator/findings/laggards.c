@@ -71,6 +71,13 @@ static struct group busiest_group(GArray *works)
     return (struct group){first, (guint)(last - first) + 1, other_kinds_ns};
 }
 
+/* Of the first `count`; the lower one, so that one slow node of two shows. */
+static double median_ns(const struct group *group, guint count)
+{
+    guint middle = (count - 1) / 2;
+    return (double)group->works[middle].useful_ns;
+}
+
 static guint count_up_to(const struct group *group, double ns)
 {
     guint count = 0;
@@ -88,8 +95,7 @@ struct laggards laggards_find(const struct evidence *evidence)
         mean_ns += (double)group.works[i].useful_ns / group.count;
     double saving = (most_ns - MAX(mean_ns, group.other_kinds_ns)) / (double)evidence->run->span_ns;
 
-    /* The lower median, so that one slow node of two shows. */
-    double usual_ns = (double)group.works[(group.count - 1) / 2].useful_ns;
+    double usual_ns = median_ns(&group, group.count);
     guint slow = count_up_to(&group, SLOW_FACTOR * usual_ns);
     struct laggards laggards = {.are_most = slow == group.count};
     if (laggards.are_most)
@@ -97,7 +103,7 @@ struct laggards laggards_find(const struct evidence *evidence)
     /* One rank with little work may be a manager. */
     if (saving < LEAST_SAVING || slow == group.count || (laggards.are_most && slow < 2))
         return (struct laggards){0};
-    usual_ns = laggards.are_most ? (double)group.works[(slow - 1) / 2].useful_ns : usual_ns;
+    usual_ns = laggards.are_most ? median_ns(&group, slow) : usual_ns;
     laggards.factor = most_ns / MAX(usual_ns, 1);
     laggards.cpu_hours = saving * span_cpu_hours(evidence);
     describe(&laggards, group.works, slow, group.count);

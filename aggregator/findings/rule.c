@@ -48,6 +48,36 @@ double notable_loss_in(const struct evidence *evidence, function_choice *is_chos
     return loss;
 }
 
+const json_t *collectives_part(const struct evidence *evidence, const char *key)
+{
+    return json_object_get(json_object_get(evidence->figures, "collectives"), key);
+}
+
+double share_of_ranks_time(const struct evidence *evidence, double seconds)
+{
+    double span_s = number_at(json_object_get(evidence->figures, "mpi"), "span_s");
+    return span_s > 0 ? MIN(seconds / (span_s * evidence->run->ranks->len), 1) : 0;
+}
+
+const json_t *costly_series(const struct evidence *evidence, bool is_chosen(const json_t *series),
+                            struct finding *finding, double *loss)
+{
+    const json_t *all = json_object_get(collectives_part(evidence, "counts"), "series");
+    const json_t *costliest = NULL;
+    double seconds = 0;
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        const json_t *series = json_array_get(all, i);
+        if (!json_is_true(json_object_get(series, "complete")) || !is_chosen(series))
+            continue;
+        costliest = costliest ? costliest : series;
+        seconds += number_at(series, "time_s");
+    }
+    *loss = share_of_ranks_time(evidence, seconds);
+    double in_communication = MIN(*loss, communication_loss(evidence));
+    finding->cpu_hours = in_communication * span_cpu_hours(evidence);
+    return in_communication >= NOTABLE_SHARE ? costliest : NULL;
+}
+
 char *memory_flag(const struct evidence *evidence, double mib)
 {
     const uint32_t both = JOB_MEMORY_PER_CPU | JOB_CHOSE_MEMORY;

@@ -35,6 +35,7 @@ rule find_hang;
 rule find_idle_cores;
 rule find_idle_gpus;
 rule find_idle_nodes;
+rule find_late_rank;
 rule find_load_imbalance;
 rule find_memory_excess;
 rule find_memory_limit;
@@ -45,8 +46,10 @@ rule find_polling;
 rule find_slow_node;
 rule find_slow_start;
 rule find_small_messages;
+rule find_sparse_alltoall;
 rule find_time_excess;
 rule find_too_many_threads;
+rule find_uneven_data;
 rule find_unused_cpus;
 
 /* A shorter run says too little of how its time goes. */
@@ -77,6 +80,17 @@ const struct call_site *costliest_site(const struct evidence *evidence, function
 
 /* Chooses all but starting and ending MPI. */
 function_choice is_working_call;
+
+/* The run's `counts` or `timings`. */
+const json_t *collectives_part(const struct evidence *evidence, const char *key);
+
+/* For seconds that are summed over ranks. 0 if the run has no span. */
+double share_of_ranks_time(const struct evidence *evidence, double seconds);
+
+/* The costliest of the `series` in `counts` that has all its ranks and is chosen, if all those
+ * together lose a notable share. Sets that share, and the finding's hours. */
+const json_t *costly_series(const struct evidence *evidence, bool is_chosen(const json_t *series),
+                            struct finding *finding, double *loss);
 
 /* Like "--mem=300M", with what it must replace, for g_free. */
 char *memory_flag(const struct evidence *evidence, double mib);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "aggregator/merge/logs.h"
 #include "aggregator/merge/runs.h"
 #include "common/status.h"
 #include "formats/part_reader.h"
@@ -21,6 +22,7 @@ struct merge {
     struct step *step;
     struct run *run;
     GArray *calls; /* struct function_calls, of the rank that is being read */
+    struct logs *logs;
 };
 
 struct function_calls {
@@ -223,6 +225,7 @@ static void visit_rank(void *context, const struct part_rank *rank)
                              rank->rank, 0};
     g_array_append_val(merge->run->works, work);
     run_add_rank(merge->run, merge->step, &merge->node, rank);
+    logs_begin_rank(merge->logs, rank, work.node);
 }
 
 static void visit_function(void *context, const struct part_function *function)
@@ -250,6 +253,12 @@ static void visit_call_site(void *context, const struct part_call_site *site)
     sites_add(merge->run->sites, &merge->job->places, site, merge->run->ranks->len);
 }
 
+static void visit_call_log(void *context, const struct section *section)
+{
+    struct merge *merge = context;
+    logs_add(merge->logs, merge->job, merge->run, section);
+}
+
 static void visit_arguments(void *context, const struct part_arguments *arguments)
 {
     struct step *step = ((struct merge *)context)->step;
@@ -269,13 +278,13 @@ static void visit_job(void *context, const struct part_job *ending)
 }
 
 /* Merges job->parts afresh. Returns false if some proved unreadable, and takes those out. */
-static bool merge_parts(struct job *job, uint32_t attempt)
+static bool merge_parts(struct job *job, uint32_t attempt, struct logs *logs)
 {
     static const struct part_visitor visitor = {
         visit_step,      visit_gap,       visit_rank,      visit_function,   visit_pair,
         visit_arguments, visit_job,       visit_resources, visit_allocation, visit_library,
         visit_counter,   visit_energy,    visit_port,      visit_gpu,        visit_site,
-        visit_place,     visit_call_site, visit_timeline};
+        visit_place,     visit_call_site, visit_timeline,  visit_call_log};
     job->node_parts = 0;
     job->launches = 0;
     job->ending = (struct part_job){0};
@@ -289,7 +298,8 @@ static bool merge_parts(struct job *job, uint32_t attempt)
     g_autoptr(GHashTable) steps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) runs = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(struct function_calls));
-    struct merge merge = {.job = job, .steps = steps, .runs = runs, .lists = lists, .calls = calls};
+    struct merge merge = {
+        .job = job, .steps = steps, .runs = runs, .lists = lists, .calls = calls, .logs = logs};
     guint earlier_problems = job->problems->len;
     for (guint i = 0; i < job->parts->len;) {
         struct error err;
@@ -326,7 +336,7 @@ static void add_memory_request(const struct job *job, struct step *step)
     }
 }
 
-struct job *job_merge(const GPtrArray *part_paths, uint32_t attempt, struct error *err)
+struct job *job_merge(const GPtrArray *part_paths, struct merge_choice choice, struct error *err)
 {
     struct job *job = g_new0(struct job, 1);
     job->steps = g_ptr_array_new_with_free_func(free_step);
@@ -340,8 +350,11 @@ struct job *job_merge(const GPtrArray *part_paths, uint32_t attempt, struct erro
     for (guint i = 0; i < part_paths->len; i++)
         g_ptr_array_add(job->parts, g_strdup(part_paths->pdata[i]));
     /* Some of a damaged part has been counted by the time its damage shows. */
-    while (!merge_parts(job, attempt))
-        continue;
+    struct logs logs = {.most_bytes = choice.log_bytes, .share = 1};
+    for (bool again = true; again;) {
+        again = !merge_parts(job, choice.attempt, &logs);
+        again |= logs_need_another_pass(&logs);
+    }
     if (job->steps->len == 0) {
         fail(err, "%s", job->problems->len ? (char *)job->problems->pdata[0] : "it has no parts");
         job_free(job);

@@ -1,10 +1,12 @@
-/* A job's parts, merged. Memory grows with the parts, and by some bytes a rank. */
+/* A job's parts, merged. Memory grows with the parts, by some bytes a rank, and with the call logs.
+ */
 #ifndef JOBPROF_AGGREGATOR_MERGE_JOB_H
 #define JOBPROF_AGGREGATOR_MERGE_JOB_H
 
 #include <glib.h>
 #include <stdbool.h>
 
+#include "aggregator/collectives/book.h"
 #include "aggregator/merge/counters.h"
 #include "aggregator/merge/nodes.h"
 #include "aggregator/merge/sites.h"
@@ -126,12 +128,13 @@ struct run {
     unsigned launched_together; /* ranks that their launcher took for one of several */
     uint32_t gaps;              /* a bit for each enum gap of its ranks */
 
-    GArray *ranks;          /* int: one for each record */
-    GHashTable *last_calls; /* struct last_call, by function or "" */
-    GArray *works;          /* struct rank_work */
-    GArray *blocked;        /* struct blocked_rank */
-    GHashTable *functions;  /* struct part_function, by name */
-    GHashTable *sites;      /* struct call_site */
+    GArray *ranks;           /* int: one for each record */
+    GHashTable *last_calls;  /* struct last_call, by function or "" */
+    GArray *works;           /* struct rank_work */
+    GArray *blocked;         /* struct blocked_rank */
+    GHashTable *functions;   /* struct part_function, by name */
+    GHashTable *sites;       /* struct call_site */
+    struct call_book *calls; /* NULL unless a rank has a call log */
     uint64_t start_unix_ns;
     uint64_t end_unix_ns;
     uint64_t longest_rank_ns;
@@ -176,8 +179,18 @@ struct job {
 /* True if a script has launched steps that no part has come from. */
 bool job_has_left_out_steps(const struct job *job);
 
+struct merge_choice {
+    uint32_t attempt;   /* or ALL_ATTEMPTS */
+    uint64_t log_bytes; /* if the call logs have more, only the beginning of each is taken */
+};
+
+/* Their analysis takes up to six times as much memory, and a helper may have 2 GiB. */
+#define REPORT_LOG_BYTES ((uint64_t)128 << 20)
+
+#define FOR_REPORT ((struct merge_choice){ALL_ATTEMPTS, REPORT_LOG_BYTES})
+
 /* Fails only if no part can be read. */
-struct job *job_merge(const GPtrArray *part_paths, uint32_t attempt, struct error *err);
+struct job *job_merge(const GPtrArray *part_paths, struct merge_choice choice, struct error *err);
 void job_free(struct job *job);
 
 #endif

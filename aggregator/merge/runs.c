@@ -38,6 +38,7 @@ void run_free(void *data)
     g_array_unref(run->blocked);
     g_hash_table_unref(run->functions);
     g_hash_table_unref(run->sites);
+    g_clear_pointer(&run->calls, book_free);
     g_array_unref(run->heaviest_pairs);
     g_free(run->matrix.cells);
     g_free(run);
@@ -247,4 +248,9 @@ void runs_finish(struct job *job)
     add_runs_without_mpi(job);
     g_ptr_array_sort(job->runs, compare_runs);
     name_runs(job);
+    for (guint i = 0; i < job->runs->len; i++) {
+        struct run *run = job->runs->pdata[i];
+        if (run->calls)
+            book_finish(run->calls);
+    }
 }

@@ -2,9 +2,6 @@
 
 #include "common/compare.h"
 
-/* With the functions that were inlined. */
-#define MAX_STACK_PLACES (2 * STACK_DEPTH)
-
 static int compare_places(const struct part_place *one, const struct part_place *other)
 {
     if (!one || !other)
@@ -84,12 +81,12 @@ GHashTable *sites_create(void)
     return g_hash_table_new_full(hash_site, is_same_site, free_site, NULL);
 }
 
-static size_t list_places(const struct place_book *book, const struct part_call_site *site,
-                          const struct part_place *places[MAX_STACK_PLACES])
+size_t place_book_list(const struct place_book *book, const uint32_t *numbers, uint32_t frames,
+                       const struct part_place *places[MAX_STACK_PLACES])
 {
     size_t count = 0;
-    for (uint32_t i = 0; i < site->place_count && site->places[i] < book->of_part->len; i++) {
-        const GPtrArray *inlined = book->of_part->pdata[site->places[i]];
+    for (uint32_t i = 0; i < frames && numbers[i] < book->of_part->len; i++) {
+        const GPtrArray *inlined = book->of_part->pdata[numbers[i]];
         for (guint j = 0; j < inlined->len && count < (size_t)MAX_STACK_PLACES; j++)
             places[count++] = inlined->pdata[j];
     }
@@ -128,7 +125,7 @@ void sites_add(GHashTable *sites, const struct place_book *book, const struct pa
                unsigned rank)
 {
     const struct part_place *places[MAX_STACK_PLACES] = {0};
-    size_t count = list_places(book, more, places);
+    size_t count = place_book_list(book, more->places, more->place_count, places);
     struct call_site *site = find_site(sites, more, places[0]);
     part_call_site_add(&site->sum, more);
     site->sum.flags &= more->flags | ~(uint32_t)SITE_OF_ONE_STACK;

@@ -20,6 +20,13 @@ void place_book_begin_part(struct place_book *book);
 void place_book_add(struct place_book *book, const struct part_place *place);
 void place_book_close(struct place_book *book);
 
+/* With the functions that were inlined. */
+#define MAX_STACK_PLACES (2 * STACK_DEPTH)
+
+/* The places of a stack of the current part, the innermost first. Returns their number. */
+size_t place_book_list(const struct place_book *book, const uint32_t *numbers, uint32_t frames,
+                       const struct part_place *places[MAX_STACK_PLACES]);
+
 struct call_site {
     const struct part_place *place; /* NULL for the sites that a rank had no room for */
     struct part_call_site sum;      /* without its places */

@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+#include "common/spelling.h"
+
+_Static_assert(EVENT_NAME_SIZE <= SPELLING_SIZE, "what is typed can be compared");
+
 #define MAX_OFFERS 3
 #define MAX_EDITS 6
 #define SHORTEST_PART 4
@@ -11,30 +15,6 @@
 static char *simplified(const char *name)
 {
     return g_strdelimit(g_ascii_strdown(name, -1), "_:.", '-');
-}
-
-/* The insertions, deletions, replacements and swaps of neighbours that turn one into the other.
- * `second` is shorter than EVENT_NAME_SIZE. */
-static int edits_between(const char *first, const char *second)
-{
-    int rows[3][EVENT_NAME_SIZE] = {0};
-    int height = (int)strlen(first);
-    int width = (int)strlen(second);
-    for (int j = 0; j <= width; j++)
-        rows[0][j] = j;
-    for (int i = 1; i <= height; i++) {
-        int *row = rows[i % 3];
-        const int *above = rows[(i + 2) % 3];
-        const int *two_above = rows[(i + 1) % 3];
-        row[0] = i;
-        for (int j = 1; j <= width; j++) {
-            int replaced = above[j - 1] + (first[i - 1] != second[j - 1]);
-            row[j] = MIN(replaced, MIN(above[j], row[j - 1]) + 1);
-            if (i > 1 && j > 1 && first[i - 1] == second[j - 2] && first[i - 2] == second[j - 1])
-                row[j] = MIN(row[j], two_above[j - 2] + 1);
-        }
-    }
-    return rows[height % 3][width];
 }
 
 static int edits_if_few(const char *known, const char *typed)

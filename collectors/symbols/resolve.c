@@ -67,13 +67,16 @@ static bool is_what_ran(Dwfl_Module *module, const struct module_file *file)
 
 /* Without the ending that a compiler gives its copies, like ".constprop.0" or "._omp_fn.1". In a
  * stripped file the nearest symbol is another function's. */
-static char *symbol_at(Dwfl_Module *module, uint64_t offset)
+static char *symbol_at(Dwfl_Module *module, struct part_place *place)
 {
     GElf_Sym symbol;
     GElf_Off into = 0;
-    const char *name = dwfl_module_addrinfo(module, offset, &into, &symbol, NULL, NULL, NULL);
-    return name && *name && into < symbol.st_size ? g_strndup(name, 1 + strcspn(name + 1, ".@"))
-                                                  : NULL;
+    const char *name =
+        dwfl_module_addrinfo(module, place->offset, &into, &symbol, NULL, NULL, NULL);
+    if (!name || !*name || into >= symbol.st_size)
+        return NULL;
+    place->into_symbol = (uint32_t)into;
+    return g_strndup(name, 1 + strcspn(name + 1, ".@"));
 }
 
 /* clang writes no table of its units' addresses, which is all that libdw's own search reads. */
@@ -182,7 +185,7 @@ GArray *resolver_find(struct resolver *resolver, const struct symbol_query *quer
         g_array_append_val(places, place);
         set_line_of_call(&place, unit, function);
     }
-    g_autofree char *symbol = symbol_at(module, place.offset);
+    g_autofree char *symbol = symbol_at(module, &place);
     const char *name = left ? text_of(function, DW_AT_name) : NULL;
     set_caller(&place, symbol, name && !strchr(name, '.') ? name : NULL);
     return g_array_append_val(places, place);

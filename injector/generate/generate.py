@@ -1,4 +1,5 @@
-"""Makes a back end's functions.h or wrappers.c from functions.ini and a preprocessed mpi.h."""
+"""Makes a back end's functions.h or wrappers.c from functions.ini and a preprocessed mpi.h, or the
+list of names that filters are checked against."""
 
 import argparse
 import os
@@ -41,12 +42,17 @@ extern __attribute__((visibility("hidden"))) struct real_functions {{
 
 def info_row(wrapper: Wrapper) -> str:
     flags = ", ".join(str(flag in wrapper.flags).lower() for flag in ("polls", "callbacks"))
-    return f'{{"PMPI_{wrapper.name}", GROUP_{wrapper.rule["group"].upper()}, {flags}}},'
+    series = f"FUNCTION_{wrapper.series}" if wrapper.series else "NO_FUNCTION"
+    forms = f'{"request" in wrapper.names}, {"exchange" in wrapper.rule}'.lower()
+    group = wrapper.rule["group"].upper()
+    return f'{{"PMPI_{wrapper.name}", GROUP_{group}, {flags}, {series}, {forms}}},'
 
 
 def wrappers_source(wrappers: List[Wrapper], queries: List[str], undeclared: List[str]) -> str:
     return f"""{NOTICE}
-#include "injector/mpi/collectives.h"
+#include "common/hash.h"
+#include "injector/mpi/call_log.h"
+#include "injector/mpi/lineage.h"
 #include "injector/mpi/sites.h"
 #include "injector/mpi/watch.h"
 #include "injector/mpi/world.h"
@@ -54,7 +60,7 @@ def wrappers_source(wrappers: List[Wrapper], queries: List[str], undeclared: Lis
 
 {"".join(wrapper.source() + wrapper.site_source() for wrapper in wrappers)}
 const struct function_info function_infos[FUNCTION_COUNT] = {{
-    {{"", 0, false, false}},
+    {{"", 0, false, false, NO_FUNCTION, false, false}},
 {lines(map(info_row, wrappers))}}};
 
 void *const wrappers[FUNCTION_COUNT] = {{
@@ -74,6 +80,18 @@ const char undeclared_names[][FUNCTION_NAME_SIZE] = {{
 """
 
 
+def names_source(table: Table) -> str:
+    rows = [f'{{"{name}", "{rule["group"]}"}},' for name, rule in table.rules.items()
+            if not name.endswith("_c")]
+    return f"""{NOTICE}
+#include "common/filter.h"
+
+const struct mpi_function mpi_functions[] = {{
+{lines(rows)}    {{0}},
+}};
+"""
+
+
 def generate(what: str, table: Table, prototypes: Prototypes) -> str:
     if what == "unlisted":
         return "".join(f"MPI_{name}\n" for name in table.unlisted(prototypes))
@@ -89,15 +107,19 @@ def generate(what: str, table: Table, prototypes: Prototypes) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["functions.h", "wrappers.c", "unlisted"],
+    parser.add_argument("what",
+                        choices=["functions.h", "wrappers.c", "mpi_functions.c", "unlisted"],
                         help="unlisted: the functions that the table neither wraps nor leaves out")
-    parser.add_argument("header", help="mpi.h, preprocessed")
+    parser.add_argument("header", nargs="?", help="mpi.h, preprocessed; not for mpi_functions.c")
     options = parser.parse_args()
+    table = Table(os.path.join(os.path.dirname(__file__), "functions.ini"))
+    if options.what == "mpi_functions.c":
+        sys.stdout.write(names_source(table))
+        return
     with open(options.header, encoding="utf-8") as file:
         prototypes = read_prototypes(file.read())
     if "Init" not in prototypes:
         sys.exit(f"{options.header} does not declare MPI_Init")
-    table = Table(os.path.join(os.path.dirname(__file__), "functions.ini"))
     sys.stdout.write(generate(options.what, table, prototypes))
 
 

@@ -20,6 +20,9 @@ class Wrapper:
         self.names = self.name_arguments()
         self.parameters = ", ".join(f"{t} {n}" for t, n in zip(self.types, self.names)) or "void"
         self.arguments = ", ".join(self.names)
+        self.is_persistent = name.endswith(("_init", "_init_c"))
+        is_logged = rule["group"] == "collective" and not self.is_persistent
+        self.series = rule["functions"].split()[0] if is_logged else ""
 
     def name_arguments(self) -> List[str]:
         given = self.rule.get("arguments", "").split()
@@ -28,6 +31,8 @@ class Wrapper:
         given += ["_"] * (len(self.types) - len(given))
         if given[-1:] == ["_"] and self.types[-1] == "MPI_Request *":
             given[-1] = "request"
+        if "MPI_Comm *" in self.types and given[self.types.index("MPI_Comm *")] == "_":
+            given[self.types.index("MPI_Comm *")] = "made"
         return [f"argument_{i}" if name == "_" else name for i, name in enumerate(given)]
 
     def before(self) -> List[str]:
@@ -46,7 +51,10 @@ class Wrapper:
     def after(self) -> List[str]:
         succeeded = self.rule.get("after", "")
         traffic = self.rule.get("traffic")
-        if traffic and self.name.endswith(("_init", "_init_c")):
+        if self.series:
+            succeeded += (f"LOG_CALL(comm, {self.rule.get('hears', 'HEARD_NOBODY')}, "
+                          f"{self.rule.get('exchange', 'NULL')});")
+        if traffic and self.is_persistent:
             succeeded += f"request_prepared(function, *request, REQUEST_KNOWN, {traffic});"
         elif traffic and "request" in self.names:
             succeeded += f"request_posted(call, *request, REQUEST_KNOWN, {traffic});"

@@ -14,6 +14,8 @@
 /* Open MPI's predefined handles are addresses of objects, which we look up when we attach. */
 extern struct abi_objects {
     void *ompi_mpi_comm_world;
+    void *ompi_mpi_comm_self;
+    void *ompi_mpi_comm_null;
     void *ompi_mpi_op_no_op;
     void *ompi_message_no_proc;
     bool types_show_size; /* the library's datatypes have been seen to fit struct type_head */

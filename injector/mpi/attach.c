@@ -4,7 +4,7 @@
 #include "injector/backend.h"
 #include "injector/elf/redirect.h"
 #include "injector/mpi/nesting.h"
-#include "injector/mpi/process.h"
+#include "injector/mpi/sites.h"
 #include "injector/mpi/wrappers.h"
 
 struct real_functions real;
@@ -62,6 +62,8 @@ static void find_real_functions(const struct object *library)
 #ifdef BACKEND_OPENMPI
     attached_library = *library;
     abi_objects.ompi_mpi_comm_world = shared_object(library, "ompi_mpi_comm_world");
+    abi_objects.ompi_mpi_comm_self = shared_object(library, "ompi_mpi_comm_self");
+    abi_objects.ompi_mpi_comm_null = shared_object(library, "ompi_mpi_comm_null");
     abi_objects.ompi_mpi_op_no_op = shared_object(library, "ompi_mpi_op_no_op");
     abi_objects.ompi_message_no_proc = shared_object(library, "ompi_message_no_proc");
 #endif
@@ -86,11 +88,11 @@ bool jobprof_attach_1(const struct object *library, const char *spool)
         return false;
     process_attach(spool, is_newer_than_header(library));
     nesting_attach(library);
-    void *const *chosen = process.counts_sites ? site_wrappers : wrappers;
     for (int function = 1; function < FUNCTION_COUNT; function++) {
         const char *profiling_name = function_infos[function].profiling_name;
         if (!object_symbol(library, profiling_name))
             continue;
+        void *const *chosen = has_sites(function) ? site_wrappers : wrappers;
         /* Fortran bindings and other tools come in by the profiling name. */
         redirect_symbol(library, profiling_name, chosen[function]);
         redirect_symbol(library, profiling_name + 1, chosen[function]);

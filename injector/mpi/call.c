@@ -14,7 +14,8 @@ bool call_open(struct call *call, uint64_t mark, const void *return_address)
     unsigned unsteady = process.unsteady;
     if (unsteady & (NOT_STARTED | DETACHED))
         return false;
-    bool needs_site = process.counts_sites && !thread_outside_mpi();
+    bool needs_site =
+        process.counts_sites && !thread_outside_mpi() && has_sites(function_of_call(mark));
     struct thread *thread = this_thread.thread ? this_thread.thread : thread_adopt();
     if (!thread)
         return false;

@@ -1,14 +1,5 @@
 #include "injector/mpi/collectives.h"
 
-static MPI_Count block_count(const struct blocks *blocks, int index)
-{
-    if (!blocks->counts)
-        return blocks->count;
-    if (blocks->count_bytes == sizeof(int))
-        return ((const int *)blocks->counts)[index];
-    return ((const MPI_Count *)blocks->counts)[index];
-}
-
 static uint64_t block_bytes(const struct blocks *blocks, int index)
 {
     MPI_Count count = block_count(blocks, index);
@@ -33,23 +24,6 @@ static uint64_t blocks_bytes(const struct blocks *blocks, int count, const int *
             elements += block_count(blocks, i);
     }
     return bytes + buffer_bytes(elements, blocks->type);
-}
-
-/* This rank's part in a call with a root. On an intercommunicator the root gives no block of its
- * own, and the rest of its group takes no part. */
-struct role {
-    bool root;
-    bool leaf;
-};
-
-static struct role role_in(const struct communicator *known, int root)
-{
-    if (!known)
-        return (struct role){0};
-    if (known->inter)
-        return (struct role){.root = root == MPI_ROOT,
-                             .leaf = root != MPI_ROOT && root != MPI_PROC_NULL};
-    return (struct role){.root = root == known->rank, .leaf = true};
 }
 
 struct traffic broadcast_traffic(struct thread *thread, MPI_Count count, MPI_Datatype type,

@@ -24,6 +24,32 @@ struct blocks {
     (&(struct blocks){                                                                             \
         .buffer = (data), .counts = (each), .count_bytes = sizeof *(each), .types = (of)})
 
+static inline MPI_Count block_count(const struct blocks *blocks, int index)
+{
+    if (!blocks->counts)
+        return blocks->count;
+    if (blocks->count_bytes == sizeof(int))
+        return ((const int *)blocks->counts)[index];
+    return ((const MPI_Count *)blocks->counts)[index];
+}
+
+/* This rank's part in a call with a root. On an intercommunicator the root gives no block of its
+ * own, and the rest of its group takes no part. */
+struct role {
+    bool root;
+    bool leaf;
+};
+
+static inline struct role role_in(const struct communicator *known, int root)
+{
+    if (!known)
+        return (struct role){0};
+    if (known->inter)
+        return (struct role){.root = root == MPI_ROOT,
+                             .leaf = root != MPI_ROOT && root != MPI_PROC_NULL};
+    return (struct role){.root = root == known->rank, .leaf = true};
+}
+
 struct traffic broadcast_traffic(struct thread *thread, MPI_Count count, MPI_Datatype type,
                                  int root, MPI_Comm comm);
 struct traffic reduce_traffic(struct thread *thread, MPI_Count count, MPI_Datatype type, int root,

@@ -12,6 +12,7 @@
 #include "common/environment.h"
 #include "common/modes.h"
 #include "injector/mpi/abi.h"
+#include "injector/mpi/call_log.h"
 #include "injector/mpi/launch.h"
 #include "injector/mpi/record_writer.h"
 #include "injector/mpi/sites.h"
@@ -22,6 +23,7 @@
 
 struct process process = {.unsteady = NOT_STARTED, .long_call_ticks = UINT64_MAX};
 
+static unsigned modes;
 static bool library_is_newer;
 static bool times_all_polls;
 static uint64_t cpu_ns_at_start;
@@ -30,10 +32,11 @@ static atomic_int open_scopes; /* MPI_Init and sessions that are not finalized *
 
 void process_attach(const char *spool, bool newer)
 {
-    const char *modes = getenv(MODES_VARIABLE);
-    unsigned long bits = modes ? strtoul(modes, NULL, 10) : 0;
-    process.counts_pairs = bits & MODE_COUNTS;
-    process.counts_sites = bits & MODE_BACKTRACE;
+    const char *bits = getenv(MODES_VARIABLE);
+    modes = bits ? (unsigned)strtoul(bits, NULL, 10) : 0;
+    process.counts_pairs = modes & MODE_COUNTS;
+    process.counts_sites = modes & (MODE_BACKTRACE | MODE_TIMINGS);
+    process.counts_all_sites = modes & MODE_BACKTRACE;
     times_all_polls = getenv("JOBPROF_TEST_TIME_ALL_POLLS") != NULL;
     library_is_newer = newer;
     record_set_spool(spool);
@@ -116,6 +119,7 @@ static void open_record(void)
     record->start_unix_ns = clock_ns(CLOCK_REALTIME);
     record->first = read_clocks();
     record_publish(&record->section, RECORD_PROCESS);
+    call_log_begin(modes);
     process.unsteady = process.tick_source == USUAL_TICK_SOURCE ? 0 : UNUSUAL_CLOCK;
 }
 

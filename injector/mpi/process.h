@@ -37,7 +37,9 @@ extern HIDDEN struct process {
     uint64_t poll_timing_ticks; /* polls are timed about this far apart, or all if 0 */
     int world_size;
     bool counts_pairs;
-    bool counts_sites;
+    bool counts_sites;     /* of collectives, or with the next of all functions */
+    bool counts_all_sites; /* and the stacks of collectives too */
+    bool logs_calls;
     atomic_bool concurrent; /* threads may be in MPI at the same time */
     struct record_process *record;
 } process;

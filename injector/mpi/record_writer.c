@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "injector/mpi/log_room.h"
 #include "injector/spool.h"
 
 #define FIRST_SEGMENT_BYTES ((size_t)32 * 1024)
@@ -23,11 +24,27 @@ static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 
 static char spool[PATH_MAX];
 static uint64_t name_ns; /* with the pid, which may come again, this names the record */
-static unsigned segments;
-static size_t segment_bytes;
-static char *next_free;
-static size_t free_bytes;
-static bool stopped;
+
+struct chain {
+    const char *mark;
+    size_t alignment;
+    unsigned most_segments;
+    size_t segment_bytes; /* of the next one, unless a section needs more */
+    unsigned segments;
+    char *next_free;
+    size_t free_bytes;
+    uint32_t sections;
+    enum log_stop stop;
+};
+
+static struct chain totals = {.mark = "",
+                              .alignment = RECORD_ALIGNMENT,
+                              .most_segments = RECORD_MAX_SEGMENTS,
+                              .segment_bytes = FIRST_SEGMENT_BYTES};
+static struct chain call_log = {.mark = LOG_SEGMENT_MARK,
+                                .alignment = LOG_ALIGNMENT,
+                                .most_segments = LOG_MAX_SEGMENTS,
+                                .segment_bytes = LEDGER_UNIT_BYTES};
 
 void record_set_spool(const char *folder)
 {
@@ -37,7 +54,7 @@ void record_set_spool(const char *folder)
 /* Touching a page that the file system cannot supply raises SIGBUS, so the file gets all its pages
  * first, and a mode that keeps others from truncating it. We keep no descriptor: the program owns
  * those. */
-static void *map_new_file(const char *path, size_t bytes)
+static void *map_new_file(const char *path, size_t bytes, int flags)
 {
     int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
     if (file < 0)
@@ -47,79 +64,106 @@ static void *map_new_file(const char *path, size_t bytes)
         error = posix_fallocate(file, 0, (off_t)bytes);
     void *mapping = MAP_FAILED;
     if (!error && fchmod(file, 0400) == 0)
-        mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | flags, file, 0);
     close(file);
     if (mapping == MAP_FAILED)
         unlink(path);
     return mapping;
 }
 
-static bool stop(enum gap gap)
+static enum log_stop add_segment(struct chain *chain, size_t section_bytes)
 {
-    spool_note_gap(spool, gap, "");
-    stopped = true;
-    return false;
-}
-
-static bool add_segment(void)
-{
-    size_t bytes = segments ? 2 * segment_bytes : FIRST_SEGMENT_BYTES;
-    if (bytes > RECORD_SEGMENT_MAX_BYTES)
-        bytes = RECORD_SEGMENT_MAX_BYTES;
+    size_t bytes = chain->segment_bytes;
+    while (bytes < sizeof(struct record_segment) + section_bytes)
+        bytes *= 2;
+    if (bytes > LOG_SEGMENT_MAX_BYTES)
+        return LOG_AT_LIMIT_OF_FORMAT;
     /* Going past the limit would raise SIGXFSZ. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < bytes)
-        return stop(GAP_FILE_SIZE_LIMIT);
+        return LOG_AT_FILE_SIZE_LIMIT;
+    enum log_stop stop =
+        chain == &call_log ? log_room_take(spool, bytes, limit.rlim_cur) : LOG_WHOLE;
+    if (stop)
+        return stop;
 
-    if (!segments)
+    if (!name_ns)
         name_ns = clock_ns(CLOCK_REALTIME);
     char path[PATH_MAX];
-    int length = snprintf(path, sizeof path, "%s/" RECORD_PREFIX "%d-%" PRIu64 ".%u", spool,
-                          (int)getpid(), name_ns, segments);
-    if (length < 0 || length >= PATH_MAX || segments == RECORD_MAX_SEGMENTS)
-        return stop(GAP_SPOOL_FULL);
-    struct record_segment *segment = map_new_file(path, bytes);
+    int length = snprintf(path, sizeof path, "%s/" RECORD_PREFIX "%d-%" PRIu64 ".%s%u", spool,
+                          (int)getpid(), name_ns, chain->mark, chain->segments);
+    if (length < 0 || length >= PATH_MAX || chain->segments == chain->most_segments)
+        return LOG_AT_SPOOL_CAP;
+    struct record_segment *segment =
+        map_new_file(path, bytes, chain == &call_log ? MAP_POPULATE : 0);
     if (segment == MAP_FAILED)
-        return stop(GAP_SPOOL_FULL);
+        return LOG_AT_SPOOL_CAP;
 
     segment->format = RECORD_FORMAT;
     memcpy(segment->magic, RECORD_MAGIC, sizeof segment->magic);
-    segments++;
-    segment_bytes = bytes;
-    next_free = (char *)(segment + 1);
-    free_bytes = bytes - sizeof *segment;
-    return true;
+    chain->segments++;
+    if (chain->segment_bytes < RECORD_SEGMENT_MAX_BYTES)
+        chain->segment_bytes *= 2;
+    chain->next_free = (char *)(segment + 1);
+    chain->free_bytes = bytes - sizeof *segment;
+    return LOG_WHOLE;
 }
 
-static bool grow(void)
+static bool grow(struct chain *chain, size_t section_bytes)
 {
+    if (chain->stop)
+        return false;
     int saved_errno = errno;
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    bool grown = !stopped && add_segment();
+    chain->stop = add_segment(chain, section_bytes);
+    if (chain->stop && chain == &totals)
+        spool_note_gap(spool,
+                       chain->stop == LOG_AT_FILE_SIZE_LIMIT ? GAP_FILE_SIZE_LIMIT : GAP_SPOOL_FULL,
+                       "");
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
-    return grown;
+    return !chain->stop;
+}
+
+static struct section *reserve(struct chain *chain, size_t bytes)
+{
+    bytes = (bytes + chain->alignment - 1) & ~(chain->alignment - 1);
+    if (bytes > chain->free_bytes && !grow(chain, bytes))
+        return NULL;
+    struct section *section = (struct section *)chain->next_free;
+    section->size = (uint32_t)bytes;
+    section->version = SECTION_VERSION;
+    chain->next_free += bytes;
+    chain->free_bytes -= bytes;
+    chain->sections++;
+    return section;
 }
 
 void *record_reserve(size_t bytes)
 {
-    bytes = (bytes + RECORD_ALIGNMENT - 1) / RECORD_ALIGNMENT * RECORD_ALIGNMENT;
     if (pthread_mutex_lock(&lock) != 0)
         return NULL;
-    struct section *section = NULL;
-    if (bytes <= free_bytes || grow()) {
-        section = (struct section *)next_free;
-        section->size = (uint32_t)bytes;
-        section->version = SECTION_VERSION;
-        next_free += bytes;
-        free_bytes -= bytes;
-    }
+    struct section *section = reserve(&totals, bytes);
     pthread_mutex_unlock(&lock);
     return section;
 }
 
-void record_publish(struct section *section, enum record_section type)
+void *record_reserve_in_log(size_t bytes, struct log_head *head, uint32_t *number)
+{
+    if (pthread_mutex_lock(&lock) != 0)
+        return NULL;
+    struct section *section = reserve(&call_log, bytes);
+    if (section)
+        head->bytes += section->size;
+    else
+        __atomic_store_n(&head->stop, call_log.stop, __ATOMIC_RELAXED);
+    *number = call_log.sections;
+    pthread_mutex_unlock(&lock);
+    return section;
+}
+
+void record_publish(struct section *section, unsigned type)
 {
     __atomic_store_n(&section->type, (uint16_t)type, __ATOMIC_RELEASE);
 }

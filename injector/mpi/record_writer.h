@@ -12,6 +12,11 @@ void record_set_spool(const char *spool);
  * the spool, if the record cannot grow. Keeps errno. */
 void *record_reserve(size_t bytes);
 
-void record_publish(struct section *section, enum record_section type);
+/* The same for a section of the call log, but it says why in the head. It gives a number too, which
+ * is new each time. */
+void *record_reserve_in_log(size_t bytes, struct log_head *head, uint32_t *number);
+
+/* The type is an enum record_section or log_section. */
+void record_publish(struct section *section, unsigned type);
 
 #endif

@@ -182,6 +182,11 @@ struct record_function *site_slot(struct thread *thread, unsigned number)
     return thread->site_slots[number];
 }
 
+bool has_sites(enum function function)
+{
+    return process.counts_all_sites || (process.counts_sites && function_infos[function].series);
+}
+
 /* Many programs have one routine for each collective, so only the stack says who wanted it. */
 void site_choose(struct thread *thread, enum function function, const void *return_address)
 {
@@ -189,7 +194,7 @@ void site_choose(struct thread *thread, enum function function, const void *retu
         return;
     int saved_errno = errno;
     unsigned number = 0;
-    if (function_infos[function].group == GROUP_COLLECTIVE && unwind)
+    if (function_infos[function].group == GROUP_COLLECTIVE && process.counts_all_sites && unwind)
         number = site_by_stack(function, return_address);
     if (!number)
         number = site_by_caller(function, return_address);

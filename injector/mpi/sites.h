@@ -1,5 +1,6 @@
-/* The backtrace mode. A thread has a slot for each call site, and before each call the site's slot
- * is made the function's. The wrappers then count as they do in any mode, and cost no more there.
+/* Call sites, for the modes backtrace and timings. A thread has a slot for each call site, and
+ * before each call the site's slot is made the function's. The wrappers then count as they do in
+ * any mode, and cost no more there.
  */
 #ifndef JOBPROF_INJECTOR_MPI_SITES_H
 #define JOBPROF_INJECTOR_MPI_SITES_H
@@ -58,6 +59,8 @@ ALWAYS_INLINE bool site_choose_known(enum function function, const void *return_
     site_make_current(thread, function, slot);
     return true;
 }
+
+bool has_sites(enum function function);
 
 /* Does nothing without a thread. */
 void site_choose(struct thread *thread, enum function function, const void *return_address);

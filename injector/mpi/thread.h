@@ -16,8 +16,10 @@ struct thread {
     unsigned pair_limit;               /* the world's size, once there is such a table */
     uint64_t random;
     struct scratch *scratch; /* for watch.c */
+    uint8_t *row;            /* for call_log.c */
+    size_t row_bytes;
     struct thread *next_idle;
-    struct record_function **site_slots; /* by number, in the backtrace mode */
+    struct record_function **site_slots; /* by number, where sites are told apart */
     struct record_function *slots[FUNCTION_COUNT];
     struct record_function discarded; /* takes what is not to be counted, or has no room */
     struct handle_map communicators;

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "injector/mpi/process.h"
+#include "injector/mpi/lineage.h"
 
 static atomic_bool has_comm_world;
 
@@ -16,6 +16,7 @@ void world_started(void)
     real.Query_thread(&thread_level);
     abi_started();
     has_comm_world = true;
+    lineage_begin();
     process_started(rank, size, thread_level == MPI_THREAD_MULTIPLE);
 }
 

@@ -10,6 +10,11 @@ struct function_info {
     uint8_t group;
     bool polls;
     bool runs_attribute_callbacks;
+
+    /* For a collective that the call log can keep. */
+    uint16_t series; /* its plain form, with which it is numbered; else NO_FUNCTION */
+    bool is_nonblocking;
+    bool has_rows;
 };
 
 /* By enum function. Row 0, NO_FUNCTION, is empty. */

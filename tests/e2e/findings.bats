@@ -100,6 +100,19 @@ and the others wait in MPI_Allreduce. The slow work comes before the MPI_Allredu
     done
 }
 
+@test "a sparse all-to-all and one that floods a rank are found, and even ones are not" {
+    for habits in ring:mesh:8:3000:sparse-alltoall funnel:shuffle:3:300:"uneven-data 2"; do
+        IFS=: read -r ill healthy ranks amount found <<<"$habits"
+        start "$ill" --profile-mpi=counts -N1 -n"$ranks" "$HABITS" "$ill" "$amount"
+        start "$healthy" --profile-mpi=counts -N1 -n"$ranks" "$HABITS" "$healthy" "$amount"
+        finish
+        contains "$(findings_of "$ill")" "$found"
+        [[ $(findings_of "$healthy") != *sparse* && $(findings_of "$healthy") != *uneven* ]]
+    done
+    contains "$(REPORT=ring report_text)" "a rank sends to only 2 of the 7 others"
+    contains "$(REPORT=funnel report_text)" "Rank 2 gets 100% of the data in MPI_Alltoallv"
+}
+
 @test "a slow start is found, and a short run draws nothing" {
     start ill -n3 sh -c '[ $SLURM_PROCID = 0 ] && sleep 7; exec "$0" 1' "$RING"
     start short -n3 "$RING" 1 late

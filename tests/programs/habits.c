@@ -8,6 +8,8 @@
  *   turns     the ranks take turns at working AMOUNT times as long
  *   spin      each rank has AMOUNT threads that spin
  *   unlike    the upper half work 1.6 times as long, and make other calls
+ *   ring, mesh    AMOUNT all-to-alls, in which a rank sends to its two neighbours, or to all
+ *   funnel, shuffle    likewise, with nearly all of the data for the last rank, or evenly spread
  *   barriers, polls, crumbs, loads, writes    AMOUNT of those calls after each 10 ms of work */
 #include <mpi.h>
 #include <pthread.h>
@@ -34,6 +36,32 @@ static void poll_in_vain(void)
     MPI_Iprobe(MPI_ANY_SOURCE, 9, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
 }
 
+#define MOST_RANKS 8
+
+static int bytes_between(const char *habit, int source, int destination)
+{
+    int apart = abs(source - destination);
+    if (strcmp(habit, "ring") == 0)
+        return apart == 1 || apart == size - 1 ? 64 : 0;
+    if (strcmp(habit, "funnel") == 0)
+        return destination == size - 1 ? LOAD_BYTES / MOST_RANKS : 64;
+    return strcmp(habit, "mesh") == 0 ? 64 : LOAD_BYTES / MOST_RANKS;
+}
+
+static void exchange_with_all(const char *habit)
+{
+    int sent[MOST_RANKS];
+    int received[MOST_RANKS];
+    int places[MOST_RANKS];
+    for (int other = 0; other < size; other++) {
+        sent[other] = bytes_between(habit, rank, other);
+        received[other] = bytes_between(habit, other, rank);
+        places[other] = other * (LOAD_BYTES / MOST_RANKS);
+    }
+    MPI_Alltoallv(buffer[0], sent, places, MPI_BYTE, buffer[1], received, places, MPI_BYTE,
+                  MPI_COMM_WORLD);
+}
+
 static void indulge(const char *habit, MPI_File file)
 {
     if (strcmp(habit, "barriers") == 0)
@@ -46,6 +74,8 @@ static void indulge(const char *habit, MPI_File file)
         exchange(LOAD_BYTES);
     else if (strcmp(habit, "writes") == 0)
         MPI_File_write_at(file, 0, buffer[0], LOAD_BYTES, MPI_BYTE, MPI_STATUS_IGNORE);
+    else if (strstr("ring mesh funnel shuffle", habit))
+        exchange_with_all(habit);
 }
 
 static void *spin(void *unused)

@@ -85,7 +85,7 @@ json_t *merged_summary(void)
 {
     struct error err;
     g_autoptr(GPtrArray) parts = folder_list(".", "*.part", &err);
-    struct job *job = job_merge(parts, ALL_ATTEMPTS, &err);
+    struct job *job = job_merge(parts, FOR_REPORT, &err);
     ck_assert_msg(job, "%s", err.text);
     json_t *summary = job_summary(job);
     job_free(job);

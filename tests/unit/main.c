@@ -6,15 +6,27 @@ static const struct {
     const char *name;
     void (*add)(TCase *tests);
 } cases[] = {
-    {"config", add_config_tests},   {"merge", add_merge_tests},
-    {"options", add_option_tests},  {"part", add_part_tests},
-    {"record", add_record_tests},   {"spool", add_spool_tests},
-    {"text", add_text_tests},       {"policy", add_policy_tests},
-    {"app", add_app_tests},         {"cgroup", add_cgroup_tests},
-    {"sharing", add_sharing_tests}, {"deadlock", add_deadlock_tests},
-    {"nodes", add_node_tests},      {"meters", add_meter_tests},
-    {"energy", add_energy_tests},   {"network", add_network_tests},
-    {"gpus", add_gpu_tests},        {"spread", add_spread_tests},
+    {"config", add_config_tests},
+    {"merge", add_merge_tests},
+    {"options", add_option_tests},
+    {"part", add_part_tests},
+    {"record", add_record_tests},
+    {"spool", add_spool_tests},
+    {"text", add_text_tests},
+    {"policy", add_policy_tests},
+    {"app", add_app_tests},
+    {"cgroup", add_cgroup_tests},
+    {"sharing", add_sharing_tests},
+    {"deadlock", add_deadlock_tests},
+    {"nodes", add_node_tests},
+    {"meters", add_meter_tests},
+    {"energy", add_energy_tests},
+    {"network", add_network_tests},
+    {"gpus", add_gpu_tests},
+    {"spread", add_spread_tests},
+    {"clocks", add_clock_tests},
+    {"narrowing", add_narrowing_tests},
+    {"call logs", add_call_log_tests},
 };
 
 int main(void)

@@ -23,6 +23,9 @@ void add_record_tests(TCase *tests);
 void add_sharing_tests(TCase *tests);
 void add_spool_tests(TCase *tests);
 void add_spread_tests(TCase *tests);
+void add_clock_tests(TCase *tests);
+void add_narrowing_tests(TCase *tests);
+void add_call_log_tests(TCase *tests);
 void add_text_tests(TCase *tests);
 
 #define ROWS(table) (int)(sizeof(table) / sizeof *(table))

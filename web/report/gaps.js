@@ -17,7 +17,8 @@ function missingSection(run, summary) {
 /** @param {Json} run @param {Json} summary */
 function cutSection(run, summary) {
     const names = new Map([["per_node", "nodes"], ["rank_bins", "each rank's time"],
-        ["matrix", "heat map"], ["stack", "call sites' stacks"], ["gpus", "GPUs"]]);
+        ["matrix", "heat map"], ["stack", "call sites' stacks"], ["gpus", "GPUs"],
+        ["counts", "count matrices"], ["timings", "late arrivals"]]);
     const cuts = objectsOf(summary.cut).filter(cut => !cut.run || cut.run === run.id);
     return !cuts.length ? null : html("div", sortableTable([
         textColumn("List", cut =>

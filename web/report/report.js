@@ -17,6 +17,8 @@ const RUN_SECTIONS = [
     [["Ranks", ranksSection], ["Nodes", nodesSection]],
     [["Who sends to whom", pairsSection]],
     [["Message sizes", sizesSection]],
+    [["Late arrivals", lateArrivalsSection]],
+    [["Count matrices", countMatricesSection]],
     [["Call sites", callSitesSection]],
     [["Timeline", timelineSection]],
     [["Counters", countersSection]],

@@ -1,0 +1,96 @@
+#include "aggregator/calls/calls.h"
+#include "aggregator/calls/lateness.h"
+#include "aggregator/missing.h"
+#include "aggregator/run_summary.h"
+#include "formats/clock.h"
+
+struct split {
+    uint64_t calls;
+    double time_ns;
+    double wait_ns;
+};
+
+struct splitting {
+    struct lateness *lateness;
+    guint members;
+    struct split by_form[2]; /* blocking, and not */
+};
+
+static bool split_call(void *context, const struct joined_call *call)
+{
+    struct splitting *splitting = context;
+    struct split *split = &splitting->by_form[call->arrivals->hearing == HEARD_LATER];
+    split->calls++;
+    for (guint i = 0; i < splitting->members; i++) {
+        split->time_ns += (double)call->arrivals[i].time_ns;
+        split->wait_ns += (double)call->arrivals[i].wait_ns;
+    }
+    lateness_add_call(splitting->lateness, call);
+    return true;
+}
+
+static void add_split(json_t *sum, const struct split *split)
+{
+    double time_s = number_at(sum, "time_s") + split->time_ns / NS_PER_SECOND;
+    double wait_s = number_at(sum, "wait_s") + split->wait_ns / NS_PER_SECOND;
+    json_object_set_new(sum, "calls",
+                        summary_count((uint64_t)integer_at(sum, "calls") + split->calls));
+    json_object_set_new(sum, "time_s", measured(time_s));
+    json_object_set_new(sum, "wait_s", measured(wait_s));
+    json_object_set_new(sum, "rest_s", measured(MAX(time_s - wait_s, 0)));
+}
+
+static void split_series(json_t *summary, json_t *functions, const struct series *series,
+                         const struct clocks *clocks, struct lateness *lateness)
+{
+    struct splitting splitting = {.lateness = lateness, .members = series->members->len};
+    lateness_begin_series(lateness, series, series_clock_error_ns(series, clocks));
+    arrivals_visit(series, clocks, split_call, &splitting);
+    for (int form = 0; form < 2; form++) {
+        g_autofree char *name = series_function(series, form);
+        if (!splitting.by_form[form].calls)
+            continue;
+        if (!json_object_get(functions, name))
+            json_object_set_new(functions, name, json_pack("{s:s}", "function", name));
+        add_split(json_object_get(functions, name), &splitting.by_form[form]);
+        add_split(summary, &splitting.by_form[form]);
+    }
+}
+
+static json_t *by_time(json_t *functions)
+{
+    struct shortlist list = {json_array(), json_object_size(functions), "time_s"};
+    const char *name = NULL;
+    json_t *function = NULL;
+    json_object_foreach (functions, name, function)
+        shortlist_add(&list, json_incref(function));
+    return list.entries;
+}
+
+json_t *timings_summary(const struct run *run, json_t *missing)
+{
+    const struct call_book *book = run->calls;
+    g_autoptr(json_t) summary = json_object();
+    g_autoptr(json_t) functions = json_object();
+    struct clocks *clocks = book_align_clocks(book);
+    struct lateness *lateness = lateness_create();
+    for (guint i = 0; i < book->series->len; i++) {
+        const struct series *series = book->series->pdata[i];
+        if (!series_has_times(series))
+            continue;
+        if (series_is_aligned(series, clocks))
+            split_series(summary, functions, series, clocks, lateness);
+        else
+            missing_add(missing, "the waits in collective calls between some nodes",
+                        "no call that was kept makes both wait, so their clocks cannot be aligned",
+                        "Add an MPI_Barrier near the start and the end, and keep those calls.");
+    }
+    json_object_set_new(summary, "clocks", json_integer(book->clock_count));
+    json_object_set_new(summary, "clock_error_s",
+                        measured(clocks_error_ns(clocks) / NS_PER_SECOND));
+    json_object_set_new(summary, "functions", by_time(functions));
+    json_object_set_new(summary, "late_ranks", lateness_summary(lateness));
+    lateness_free(lateness);
+    clocks_free(clocks);
+    return integer_at(summary, "calls") ? g_steal_pointer(&summary) : json_null();
+}

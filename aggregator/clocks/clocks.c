@@ -1,0 +1,191 @@
+/* Each clock is tied to its group's by the chain of links with the least error. */
+#include "aggregator/clocks/clocks.h"
+
+#include "common/compare.h"
+
+/* Of one pair of clocks. Beyond it every other one is dropped. */
+#define MAX_SIGHTINGS 4096
+
+/* Makes any chain of firm links the cheaper one. */
+#define COST_OF_WEAK_LINK 1e12
+
+struct pair {
+    unsigned clocks[2];
+    bool is_firm;
+    GArray *sightings;
+    uint64_t seen;
+    uint64_t stride;
+    struct link link;
+};
+
+struct clock {
+    struct span span;
+    unsigned group;
+    double cost;
+    double error_ns;
+    const struct pair *way; /* towards the group's clock; NULL for that one */
+    GArray *knots;          /* to the group's clock; likewise */
+};
+
+struct clocks {
+    unsigned count;
+    struct clock *all;
+    GPtrArray *pairs;
+    GHashTable *known_pairs;
+    double error_ns;
+};
+
+static guint hash_pair(const void *data)
+{
+    const struct pair *pair = data;
+    return (pair->clocks[0] * 65599 + pair->clocks[1]) * 2 + pair->is_firm;
+}
+
+static gboolean is_same_pair(const void *first, const void *second)
+{
+    const struct pair *one = first;
+    const struct pair *other = second;
+    return one->clocks[0] == other->clocks[0] && one->clocks[1] == other->clocks[1] &&
+           one->is_firm == other->is_firm;
+}
+
+static void free_pair(void *data)
+{
+    struct pair *pair = data;
+    g_array_unref(pair->sightings);
+    g_clear_pointer(&pair->link.knots, g_array_unref);
+    g_free(pair);
+}
+
+struct clocks *clocks_create(unsigned count)
+{
+    struct clocks *clocks = g_new0(struct clocks, 1);
+    clocks->count = count;
+    clocks->all = g_new(struct clock, count);
+    for (unsigned i = 0; i < count; i++)
+        clocks->all[i] = (struct clock){.span = {MAX_READING_NS, -MAX_READING_NS}, .group = i};
+    clocks->pairs = g_ptr_array_new_with_free_func(free_pair);
+    clocks->known_pairs = g_hash_table_new(hash_pair, is_same_pair);
+    return clocks;
+}
+
+void clocks_free(struct clocks *clocks)
+{
+    for (unsigned i = 0; i < clocks->count; i++)
+        g_clear_pointer(&clocks->all[i].knots, g_array_unref);
+    g_hash_table_unref(clocks->known_pairs);
+    g_ptr_array_unref(clocks->pairs);
+    g_free(clocks->all);
+    g_free(clocks);
+}
+
+void clocks_note_reading(struct clocks *clocks, unsigned clock, int64_t ns)
+{
+    struct span *span = &clocks->all[clock].span;
+    *span = (struct span){MIN(span->first_ns, ns), MAX(span->last_ns, ns)};
+}
+
+static void thin_out(struct pair *pair)
+{
+    struct sighting *all = (void *)pair->sightings->data;
+    for (size_t i = 0; i < MAX_SIGHTINGS / 2; i++)
+        all[i] = all[2 * i];
+    g_array_set_size(pair->sightings, MAX_SIGHTINGS / 2);
+    pair->stride *= 2;
+}
+
+void clocks_add_sighting(struct clocks *clocks, unsigned one, unsigned other, bool is_firm,
+                         const struct sighting *sighting)
+{
+    struct pair wanted = {.clocks = {one, other}, .is_firm = is_firm, .stride = 1};
+    struct pair *pair = g_hash_table_lookup(clocks->known_pairs, &wanted);
+    if (!pair) {
+        pair = g_new(struct pair, 1);
+        *pair = wanted;
+        pair->sightings = g_array_new(FALSE, FALSE, sizeof *sighting);
+        g_hash_table_add(clocks->known_pairs, pair);
+        g_ptr_array_add(clocks->pairs, pair);
+    }
+    if (pair->seen++ % pair->stride == 0)
+        g_array_append_vals(pair->sightings, sighting, 1);
+    if (pair->sightings->len == MAX_SIGHTINGS)
+        thin_out(pair);
+}
+
+/* Returns true if the pair gives its clock on that side a better way. */
+static bool offer_way(struct clocks *clocks, const struct pair *pair, int side)
+{
+    struct clock *clock = &clocks->all[pair->clocks[side]];
+    const struct clock *next = &clocks->all[pair->clocks[!side]];
+    double cost = next->cost + 1 + pair->link.error_ns + (pair->is_firm ? 0 : COST_OF_WEAK_LINK);
+    if (next->group > clock->group || (next->group == clock->group && cost >= clock->cost))
+        return false;
+    clock->group = next->group;
+    clock->cost = cost;
+    clock->way = pair;
+    return true;
+}
+
+/* The next clock on its way has been tied already. */
+static void tie(struct clocks *clocks, unsigned number)
+{
+    struct clock *clock = &clocks->all[number];
+    const struct link *link = &clock->way->link;
+    int side = clock->way->clocks[1] == number;
+    unsigned next = clock->way->clocks[!side];
+    clock->error_ns = clocks->all[next].error_ns + link->error_ns;
+    GArray *knots = g_array_sized_new(FALSE, FALSE, sizeof(struct knot), link->knots->len);
+    for (guint i = 0; i < link->knots->len; i++) {
+        const struct knot *knot = &g_array_index(link->knots, struct knot, i);
+        struct knot to_group = {{knot->ns[side], clocks_convert(clocks, next, knot->ns[!side])}};
+        g_array_append_val(knots, to_group);
+    }
+    clock->knots = knots;
+}
+
+static int compare_costs(const void *first, const void *second)
+{
+    return COMPARE((*(struct clock *const *)first)->cost, (*(struct clock *const *)second)->cost);
+}
+
+void clocks_align(struct clocks *clocks)
+{
+    for (guint i = 0; i < clocks->pairs->len; i++) {
+        struct pair *pair = clocks->pairs->pdata[i];
+        pair->link = link_fit(pair->sightings, clocks->all[pair->clocks[0]].span);
+    }
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (guint i = 0; i < 2 * clocks->pairs->len; i++)
+            changed |= offer_way(clocks, clocks->pairs->pdata[i / 2], (int)(i % 2));
+    }
+    g_autoptr(GPtrArray) order = g_ptr_array_new();
+    for (unsigned i = 0; i < clocks->count; i++) {
+        if (clocks->all[i].way)
+            g_ptr_array_add(order, &clocks->all[i]);
+    }
+    g_ptr_array_sort(order, compare_costs);
+    double worst_ns = 0;
+    for (guint i = 0; i < order->len; i++) {
+        const struct clock *clock = order->pdata[i];
+        tie(clocks, (unsigned)(clock - clocks->all));
+        clocks->error_ns = MAX(clocks->error_ns, worst_ns + clock->error_ns);
+        worst_ns = MAX(worst_ns, clock->error_ns);
+    }
+}
+
+unsigned clocks_group(const struct clocks *clocks, unsigned clock)
+{
+    return clocks->all[clock].group;
+}
+
+int64_t clocks_convert(const struct clocks *clocks, unsigned clock, int64_t ns)
+{
+    const GArray *knots = clocks->all[clock].knots;
+    return knots ? knots_convert(knots, ns) : ns;
+}
+
+double clocks_error_ns(const struct clocks *clocks)
+{
+    return clocks->error_ns;
+}

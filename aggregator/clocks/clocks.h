@@ -1,0 +1,33 @@
+/* Puts the clocks of a run's nodes on one time scale, from moments that two of them have both seen.
+ * Offsets and rates may be any, and rates may wander. */
+#ifndef JOBPROF_AGGREGATOR_CLOCKS_CLOCKS_H
+#define JOBPROF_AGGREGATOR_CLOCKS_CLOCKS_H
+
+#include "aggregator/clocks/link.h"
+
+struct clocks;
+
+/* They are numbered from 0. */
+struct clocks *clocks_create(unsigned count);
+void clocks_free(struct clocks *clocks);
+
+/* Says that this reading will have to be converted. */
+void clocks_note_reading(struct clocks *clocks, unsigned clock, int64_t ns);
+
+/* Sightings that are not firm count only between clocks that no firm ones connect. */
+void clocks_add_sighting(struct clocks *clocks, unsigned one, unsigned other, bool is_firm,
+                         const struct sighting *sighting);
+
+/* Call once, after those and before the rest. */
+void clocks_align(struct clocks *clocks);
+
+/* Only clocks of one group can be compared. The group is its lowest clock, which gives the scale.
+ */
+unsigned clocks_group(const struct clocks *clocks, unsigned clock);
+
+int64_t clocks_convert(const struct clocks *clocks, unsigned clock, int64_t ns);
+
+/* About how far apart two clocks of a group may still be. */
+double clocks_error_ns(const struct clocks *clocks);
+
+#endif

@@ -1,0 +1,147 @@
+#include "aggregator/collectives/arrivals.h"
+
+#include <stdlib.h>
+
+#include "common/compare.h"
+
+struct cursor {
+    const GByteArray *times;
+    guint offset; /* of the next section */
+    struct varints calls;
+    struct timed_call call;
+};
+
+static bool advance(struct cursor *cursor)
+{
+    while (!timed_call_get(&cursor->calls, &cursor->call)) {
+        if (!cursor->times || cursor->offset >= cursor->times->len)
+            return false;
+        const struct log_times *times = (const void *)(cursor->times->data + cursor->offset);
+        cursor->offset += times->section.size;
+        cursor->calls = log_times_begin(times, &cursor->call);
+    }
+    return true;
+}
+
+/* To the next call that all have. */
+static bool advance_all(struct cursor *cursors, guint count)
+{
+    uint32_t number = 0;
+    for (guint i = 0; i < count; i++) {
+        if (!advance(&cursors[i]))
+            return false;
+        number = MAX(number, cursors[i].call.number);
+    }
+    for (guint i = 0, agreeing = 0; agreeing < count; i = (i + 1) % count) {
+        while (cursors[i].call.number < number) {
+            if (!advance(&cursors[i]))
+                return false;
+        }
+        agreeing = cursors[i].call.number == number ? agreeing + 1 : 1;
+        number = cursors[i].call.number;
+    }
+    return true;
+}
+
+static int compare_moments(const void *first, const void *second)
+{
+    return COMPARE(*(const int64_t *)first, *(const int64_t *)second);
+}
+
+void sort_moments(int64_t *ns, guint count)
+{
+    qsort(ns, count, sizeof *ns, compare_moments);
+}
+
+/* The first is never later than `ns`. */
+static int64_t latest_until(const int64_t *sorted, guint count, int64_t ns)
+{
+    for (; count > 1; count -= count / 2)
+        sorted += sorted[count / 2] <= ns ? count / 2 : 0;
+    return *sorted;
+}
+
+/* A rank may leave before the last one comes, as the root of a broadcast does. One that must hear
+ * from all cannot, and if it seems to, that is the clocks' error. */
+static void set_waits(struct arrival *arrivals, guint count, int64_t last_entry_ns,
+                      int64_t *entries)
+{
+    bool is_sorted = false;
+    for (struct arrival *arrival = arrivals; arrival < arrivals + count; arrival++) {
+        int64_t exit_ns = arrival->entry_ns + arrival->time_ns;
+        int64_t until_ns = MIN(last_entry_ns, exit_ns);
+        if (arrival->hearing == HEARD_LATER)
+            continue;
+        if (exit_ns < last_entry_ns && arrival->hearing != HEARD_ALL) {
+            if (!is_sorted)
+                sort_moments(entries, count);
+            is_sorted = true;
+            until_ns = latest_until(entries, count, exit_ns);
+        }
+        arrival->wait_ns = until_ns - arrival->entry_ns;
+    }
+}
+
+static struct arrival arrival_of(const struct timed_call *call)
+{
+    return (struct arrival){
+        .entry_ns = CLAMP((int64_t)call->entry, -MAX_READING_NS / 2, MAX_READING_NS / 2),
+        .time_ns = (int64_t)MIN(call->exit - call->entry, MAX_READING_NS / 2),
+        .site = call->site,
+        .hearing = call->hearing};
+}
+
+void arrivals_visit(const struct series *series, const struct clocks *clocks, call_visitor *visit,
+                    void *context)
+{
+    guint count = series->members->len;
+    g_autofree struct cursor *cursors = g_new0(struct cursor, count);
+    g_autofree struct arrival *arrivals = g_new(struct arrival, count);
+    g_autofree int64_t *entries = g_new(int64_t, count);
+    for (guint i = 0; i < count; i++)
+        cursors[i].times = series_member(series, i)->times;
+    while (count && advance_all(cursors, count)) {
+        struct joined_call call = {cursors->call.number, arrivals, INT64_MAX, INT64_MIN};
+        for (guint i = 0; i < count; i++) {
+            arrivals[i] = arrival_of(&cursors[i].call);
+            if (clocks)
+                arrivals[i].entry_ns = clocks_convert(clocks, series_member(series, i)->rank->clock,
+                                                      arrivals[i].entry_ns);
+            entries[i] = arrivals[i].entry_ns;
+            call.first_entry_ns = MIN(call.first_entry_ns, entries[i]);
+            call.last_entry_ns = MAX(call.last_entry_ns, entries[i]);
+        }
+        if (clocks)
+            set_waits(arrivals, count, call.last_entry_ns, entries);
+        if (!visit(context, &call))
+            return;
+    }
+}
+
+bool series_has_times(const struct series *series)
+{
+    for (guint i = 0; i < series->members->len; i++) {
+        if (series_member(series, i)->times)
+            return true;
+    }
+    return false;
+}
+
+bool series_is_aligned(const struct series *series, const struct clocks *clocks)
+{
+    unsigned group = clocks_group(clocks, series_member(series, 0)->rank->clock);
+    for (guint i = 1; i < series->members->len; i++) {
+        if (clocks_group(clocks, series_member(series, i)->rank->clock) != group)
+            return false;
+    }
+    return true;
+}
+
+double series_clock_error_ns(const struct series *series, const struct clocks *clocks)
+{
+    for (guint i = 1; i < series->members->len; i++) {
+        if (series_member(series, i)->rank->clock != series_member(series, 0)->rank->clock)
+            return clocks_error_ns(clocks);
+    }
+    return 0;
+}

@@ -1,0 +1,46 @@
+/* Joins the ranks' times call by call, and splits each into waiting for other ranks and the rest.
+ */
+#ifndef JOBPROF_AGGREGATOR_COLLECTIVES_ARRIVALS_H
+#define JOBPROF_AGGREGATOR_COLLECTIVES_ARRIVALS_H
+
+#include "aggregator/clocks/clocks.h"
+#include "aggregator/collectives/book.h"
+
+struct arrival {
+    int64_t entry_ns;
+    int64_t time_ns;
+    int64_t wait_ns; /* of that: until the last rank that entered before this one left */
+    uint32_t site;
+    enum hearing hearing;
+};
+
+struct joined_call {
+    uint32_t number;
+    const struct arrival *arrivals; /* for each of the series' members */
+    int64_t first_entry_ns;
+    int64_t last_entry_ns;
+};
+
+/* False ends the walk. */
+typedef bool call_visitor(void *context, const struct joined_call *call);
+
+bool series_has_times(const struct series *series);
+
+/* Visits the calls that all members have kept. Without clocks, each entry is on its rank's own
+ * clock and there are no waits. */
+void arrivals_visit(const struct series *series, const struct clocks *clocks, call_visitor *visit,
+                    void *context);
+
+/* The book's clocks, aligned by its calls. */
+struct clocks *book_align_clocks(const struct call_book *book);
+
+/* True if its members' times can be compared. */
+bool series_is_aligned(const struct series *series, const struct clocks *clocks);
+
+/* 0 on one node. */
+double series_clock_error_ns(const struct series *series, const struct clocks *clocks);
+
+/* Sorts them. */
+void sort_moments(int64_t *ns, guint count);
+
+#endif

@@ -1,0 +1,166 @@
+#include "injector/mpi/series.h"
+
+#include <stdlib.h>
+
+#include "common/hash.h"
+#include "injector/mpi/record_writer.h"
+
+#define FIRST_ROW_SLOTS 8
+
+/* Many communicators see only a call or two. */
+#define FIRST_TIMES_BYTES 64
+#define MOST_TIMES_BYTES 2048
+
+static void *allocate(struct log_head *head, size_t count, size_t size)
+{
+    void *memory = calloc(count, size);
+    if (!memory)
+        __atomic_store_n(&head->stop, LOG_AT_MEMORY_CAP, __ATOMIC_RELAXED);
+    return memory;
+}
+
+struct series *series_create(enum function function, const struct log_series *facts,
+                             struct log_head *head)
+{
+    uint32_t number = 0;
+    struct log_series *record = record_reserve_in_log(sizeof *record, head, &number);
+    struct series *series = record ? allocate(head, 1, sizeof *series) : NULL;
+    if (!series)
+        return NULL;
+    memcpy(&record->section + 1, &facts->section + 1, sizeof *facts - sizeof facts->section);
+    record->number = number;
+    record_publish(&record->section, LOG_SERIES);
+    *series = (struct series){.function = function, .head = head, .record = record};
+    return series;
+}
+
+void series_free(struct series *series)
+{
+    while (series) {
+        struct series *next = series->next;
+        free(series->rows);
+        free(series);
+        series = next;
+    }
+}
+
+static uint32_t hash_bytes(const uint8_t *bytes, size_t length)
+{
+    uint64_t hash = length;
+    for (size_t at = 0; at < length; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, bytes + at, sizeof word);
+        hash = hash_mix(hash ^ word);
+    }
+    return (uint32_t)hash;
+}
+
+/* The row's slot, or the empty one where it belongs. */
+static struct log_row **slot_of(const struct series *series, uint32_t hash, const uint8_t *bytes,
+                                size_t length)
+{
+    for (uint32_t index = hash;; index++) {
+        struct log_row **slot = &series->rows[index & (series->row_slots - 1)];
+        const struct log_row *row = *slot;
+        if (!row ||
+            (row->hash == hash && row->length == length && memcmp(row->bytes, bytes, length) == 0))
+            return slot;
+    }
+}
+
+static bool make_room_for_row(struct series *series)
+{
+    if (2 * series->row_count < series->row_slots)
+        return true;
+    struct log_row **old_rows = series->rows;
+    uint32_t old_slots = series->row_slots;
+    uint32_t slots = old_slots ? 2 * old_slots : FIRST_ROW_SLOTS;
+    struct log_row **rows = allocate(series->head, slots, sizeof(void *));
+    if (!rows)
+        return false;
+    series->rows = rows;
+    series->row_slots = slots;
+    for (uint32_t i = 0; i < old_slots; i++) {
+        struct log_row *row = old_rows[i];
+        if (row)
+            *slot_of(series, row->hash, row->bytes, row->length) = row;
+    }
+    free(old_rows);
+    return true;
+}
+
+static struct log_row *find_row(struct series *series, const uint8_t *bytes, size_t length)
+{
+    if (!make_room_for_row(series))
+        return NULL;
+    uint32_t hash = hash_bytes(bytes, length);
+    struct log_row **slot = slot_of(series, hash, bytes, length);
+    if (*slot)
+        return *slot;
+    uint32_t number = 0;
+    struct log_row *row = record_reserve_in_log(sizeof *row + length, series->head, &number);
+    if (!row)
+        return NULL;
+    row->number = number;
+    row->series = series->record->number;
+    row->length = (uint32_t)length;
+    row->hash = hash;
+    memcpy(row->bytes, bytes, length);
+    record_publish(&row->section, LOG_ROW);
+    series->row_count++;
+    *slot = row;
+    return row;
+}
+
+void series_add_row(struct series *series, const uint8_t *bytes, size_t length,
+                    const struct timed_call *call)
+{
+    struct log_row *row = find_row(series, bytes, length);
+    if (!row)
+        return;
+    struct log_use *use = (struct log_use *)row->latest;
+    if (use && schedule_extend(&use->calls, call->number, 1)) {
+        use->time += call->exit - call->entry;
+        return;
+    }
+    use = record_reserve_in_log(sizeof *use, series->head, &(uint32_t){0});
+    if (!use)
+        return;
+    use->row = row->number;
+    use->calls = (struct schedule){.first = call->number, .count = 1};
+    use->time = call->exit - call->entry;
+    record_publish(&use->section, LOG_USE);
+    row->latest = (uintptr_t)use;
+}
+
+static bool make_room_for_time(struct series *series, const struct timed_call *call)
+{
+    struct log_times *times = series->times;
+    if (times && sizeof *times + times->length + MAX_TIMED_CALL_BYTES <= times->section.size)
+        return true;
+    size_t bytes = times ? 2 * times->section.size : FIRST_TIMES_BYTES;
+    times = record_reserve_in_log(bytes < MOST_TIMES_BYTES ? bytes : MOST_TIMES_BYTES, series->head,
+                                  &(uint32_t){0});
+    if (!times)
+        return false;
+    times->series = series->record->number;
+    times->start = call->entry;
+    times->first_call = call->number;
+    record_publish(&times->section, LOG_TIMES);
+    series->times = times;
+    series->last_timed = (struct timed_call){.number = call->number, .exit = call->entry};
+    return true;
+}
+
+void series_add_time(struct series *series, struct timed_call call)
+{
+    /* A thread that moved to a CPU whose counter lags can see time go backwards. */
+    call.entry = call.entry > series->last_timed.exit ? call.entry : series->last_timed.exit;
+    call.exit = call.exit > call.entry ? call.exit : call.entry;
+    if (!make_room_for_time(series, &call))
+        return;
+    struct log_times *times = series->times;
+    uint8_t *end = timed_call_put(times->bytes + times->length, &call, &series->last_timed);
+    __atomic_store_n(&times->length, (uint32_t)(end - times->bytes), __ATOMIC_RELEASE);
+    series->last_timed = call;
+}

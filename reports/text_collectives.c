@@ -1,0 +1,197 @@
+#include "reports/text_collectives.h"
+
+#include <stdbool.h>
+
+#include "formats/summary.h"
+#include "reports/page.h"
+#include "reports/units.h"
+
+#define ROWS_SHOWN 5
+#define NAME_COLUMNS 24
+#define SPLIT_FORMAT "%12s%11s%11s%7s%11s\n"
+#define LATE_FORMAT "%12s%12s%11s%16s\n"
+#define PATTERN_FORMAT "%-12s%11s%6s%6s%6s%10s\n"
+
+static struct label share_of(double part, double whole)
+{
+    g_autoptr(json_t) share = json_real(whole > 0 ? part / whole : 0);
+    return share_label(share);
+}
+
+static struct label seconds_at(const json_t *object, const char *key)
+{
+    return seconds_label(number_at(object, key));
+}
+
+static void add_splits(GString *page, const json_t *timings)
+{
+    const json_t *functions = json_object_get(timings, "functions");
+    g_string_append_printf(page, "\n%-*s" SPLIT_FORMAT, NAME_COLUMNS, "Collective", "Calls", "Time",
+                           "Waiting", "", "The rest");
+    for (size_t i = 0; i < json_array_size(functions); i++) {
+        const json_t *function = json_array_get(functions, i);
+        page_cell(page, text_at(function, "function"), NAME_COLUMNS);
+        g_string_append_printf(
+            page, SPLIT_FORMAT, count_label(integer_at(function, "calls")).text,
+            seconds_at(function, "time_s").text, seconds_at(function, "wait_s").text,
+            share_of(number_at(function, "wait_s"), number_at(function, "time_s")).text,
+            seconds_at(function, "rest_s").text);
+    }
+    g_autofree char *clocks = g_strdup_printf(" The nodes' clocks were aligned to within about %s.",
+                                              seconds_at(timings, "clock_error_s").text);
+    page_paragraph(page, 0, "Waiting is for the last rank to come. Times are summed over ranks.%s",
+                   number_at(timings, "clock_error_s") > 0 ? clocks : "");
+}
+
+static void add_late_ranks(GString *page, const json_t *entries)
+{
+    for (size_t i = 0; i < json_array_size(entries) && i < ROWS_SHOWN; i++) {
+        const json_t *entry = json_array_get(entries, i);
+        const json_t *site = json_object_get(entry, "site");
+        if (i == 0)
+            g_string_append_printf(page, "\n%-*s" LATE_FORMAT, NAME_COLUMNS, "Late rank", "Calls",
+                                   "Late to", "Usually by", "Others waited");
+        g_autofree char *rank =
+            g_strdup_printf("%lld on %s", integer_at(entry, "rank"), text_at(entry, "node"));
+        page_cell(page, rank, NAME_COLUMNS);
+        g_string_append_printf(page, LATE_FORMAT, count_label(integer_at(entry, "calls")).text,
+                               count_label(integer_at(entry, "late_calls")).text,
+                               seconds_at(entry, "late_s").text,
+                               seconds_at(entry, "wait_caused_s").text);
+        g_autofree char *place = json_is_object(site) ? summary_place_name(site) : NULL;
+        page_paragraph(page, 4, "  to %s%s%s", text_at(entry, "function"), place ? " in " : "",
+                       place ? place : "");
+    }
+}
+
+static void add_patterns(GString *page, const json_t *counts)
+{
+    const json_t *patterns = json_object_get(counts, "patterns");
+    bool has_estimate = false;
+    g_string_append_printf(page, "\n%-20s%5s    " PATTERN_FORMAT, "Count matrix of", "Ranks",
+                           "Shape", "Calls", "", "Time", "Zeros", "Each call");
+    for (size_t i = 0; i < json_array_size(patterns) && i < ROWS_SHOWN; i++) {
+        const json_t *pattern = json_array_get(patterns, i);
+        bool is_estimate = json_is_true(json_object_get(pattern, "time_estimated"));
+        has_estimate |= is_estimate;
+        page_cell(page, text_at(pattern, "function"), 19);
+        g_string_append_printf(page, "%6lld    ", integer_at(pattern, "ranks"));
+        page_cell(page, text_at(pattern, "shape"), 12);
+        g_string_append_printf(
+            page, "%11s%6s%6s%6s%10s\n", count_label(integer_at(pattern, "calls")).text,
+            share_label(json_object_get(pattern, "call_share")).text,
+            label_of("%s%s", is_estimate ? "~" : "",
+                     share_label(json_object_get(pattern, "time_share")).text)
+                .text,
+            share_label(json_object_get(pattern, "sparsity")).text,
+            bytes_label(integer_at(pattern, "bytes") / MAX(integer_at(pattern, "calls"), 1)).text);
+    }
+    json_int_t total = integer_at(counts, "patterns_total");
+    page_paragraph(page, 0, "%s had %s distinct %s, and took %s in all.%s",
+                   noun_label(integer_at(counts, "calls"), "call").text, count_label(total).text,
+                   total == 1 ? "matrix" : "matrices", seconds_at(counts, "time_s").text,
+                   has_estimate ? " A share with ~ is an estimate." : "");
+}
+
+static void add_shapes(GString *line, json_t *shapes)
+{
+    const char *name = NULL;
+    json_t *shape = NULL;
+    json_object_foreach (shapes, name, shape)
+        g_string_append_printf(line, "%s%s %s", line->len ? ", " : "Calls by shape: ",
+                               share_label(json_object_get(shape, "call_share")).text, name);
+}
+
+static void add_sizes(GString *line, json_t *sizes)
+{
+    double all = 0;
+    const char *least = NULL;
+    json_t *count = NULL;
+    json_object_foreach (sizes, least, count)
+        all += json_number_value(count);
+    json_object_foreach (sizes, least, count) {
+        json_int_t bytes = g_ascii_strtoll(least, NULL, 10);
+        if (json_number_value(count) > 0)
+            g_string_append_printf(line, "%s%s %s%s", line->len ? ", " : "Blocks by size: ",
+                                   share_of(json_number_value(count), all).text,
+                                   bytes ? "from " : "empty", bytes ? bytes_label(bytes).text : "");
+    }
+}
+
+static struct label amount_at(const json_t *object, const char *key)
+{
+    return number_at(object, key) >= 1 ? bytes_label((json_int_t)MIN(number_at(object, key), 9e18))
+                                       : label_of("0 B");
+}
+
+static void add_rate(GString *page, const char *which, const json_t *rank)
+{
+    page_paragraph(page, 2, "The %s rank, %lld, sent %s/s and received %s/s while in them.", which,
+                   integer_at(rank, "rank"), amount_at(rank, "sent_bytes_per_s").text,
+                   amount_at(rank, "received_bytes_per_s").text);
+}
+
+static void add_traffic(GString *page, const json_t *counts)
+{
+    const json_t *bandwidth = json_object_get(counts, "bandwidth");
+    page_paragraph(page, 2, "They moved %s between nodes, %s within nodes and %s within ranks.",
+                   amount_at(counts, "bytes_between_nodes").text,
+                   amount_at(counts, "bytes_within_nodes").text,
+                   amount_at(counts, "bytes_to_self").text);
+    if (json_is_object(bandwidth)) {
+        add_rate(page, "slowest", json_object_get(bandwidth, "slowest"));
+        add_rate(page, "fastest", json_object_get(bandwidth, "fastest"));
+    }
+    g_autoptr(GString) line = g_string_new(NULL);
+    add_shapes(line, json_object_get(counts, "shapes"));
+    page_paragraph(page, 2, "%s.", line->str);
+    add_sizes(g_string_truncate(line, 0), json_object_get(counts, "sizes"));
+    page_paragraph(page, 2, "%s.", line->str);
+}
+
+static void add_narrowing(GString *page, const json_t *collectives)
+{
+    json_int_t first = integer_at(collectives, "first_call");
+    if (json_is_integer(json_object_get(collectives, "last_call")))
+        page_paragraph(page, 0, "Only calls %lld to %lld of each collective were kept one by one.",
+                       first, integer_at(collectives, "last_call"));
+    else if (first)
+        page_paragraph(page, 0, "Calls of each collective were kept one by one from call %lld on.",
+                       first);
+    if (json_is_true(json_object_get(collectives, "filtered")))
+        page_paragraph(page, 0,
+                       "Only the calls that --profile-mpi-filter chose were kept one by one.");
+}
+
+static void add_files(GString *page, const json_t *run, const json_t *collectives)
+{
+    if (*text_at(collectives, "alltoallv_folder")) {
+        page_paragraph(page, 0, "MPI_Alltoallv's calls are in %s/, beside this report.",
+                       text_at(collectives, "alltoallv_folder"));
+    } else if (json_is_true(json_object_get(collectives, "has_alltoallv"))) {
+        page_paragraph(page, 0,
+                       "The report's folder leaves out MPI_Alltoallv's files. To write them:");
+        page_paragraph(page, 4, "  jobprof export --format=alltoallv --run=%s JOB",
+                       text_at(run, "id"));
+    }
+}
+
+void add_collectives(GString *page, const json_t *run)
+{
+    const json_t *collectives = json_object_get(run, "collectives");
+    const json_t *timings = json_object_get(collectives, "timings");
+    const json_t *counts = json_object_get(collectives, "counts");
+    if (json_is_object(timings)) {
+        add_splits(page, timings);
+        add_late_ranks(page, json_object_get(timings, "late_ranks"));
+    }
+    if (json_is_object(counts)) {
+        add_patterns(page, counts);
+        add_traffic(page, counts);
+    }
+    g_autoptr(GString) notes = g_string_new(NULL);
+    add_narrowing(notes, collectives);
+    add_files(notes, run, collectives);
+    if (notes->len)
+        g_string_append_printf(page, "\n%s", notes->str);
+}

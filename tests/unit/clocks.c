@@ -1,0 +1,99 @@
+/* Made-up clocks, whose truth is known. */
+#include "aggregator/clocks/clocks.h"
+
+#include <math.h>
+
+#include "tests/unit/fixtures.h"
+
+#define HOUR_NS 3.6e12
+
+/* Clock n is n times 1,000 s ahead and 50 ppm fast, and wanders by 0.5 ppm as it warms and cools.
+ */
+static int64_t reading(unsigned clock, double true_ns)
+{
+    double wander_ns = 0.5e-6 * HOUR_NS / G_PI * sin(G_PI * true_ns / HOUR_NS);
+    return (int64_t)(true_ns + clock * (1e12 + 50e-6 * true_ns + wander_ns));
+}
+
+/* A third of the exits are held up, on either side, for up to 10 ms. */
+static void see(struct clocks *clocks, unsigned one, unsigned other, double true_ns, GRand *random)
+{
+    struct sighting sighting = {{reading(one, true_ns), reading(other, true_ns)}, 5000, 5e6F};
+    for (int side = 0; side < 2; side++)
+        sighting.ns[side] += g_rand_int_range(random, 0, g_rand_int(random) % 6 ? 4000 : 10000000);
+    clocks_note_reading(clocks, one, sighting.ns[0]);
+    clocks_add_sighting(clocks, one, other, true, &sighting);
+}
+
+static double miss_ns(const struct clocks *clocks, unsigned clock, double true_ns)
+{
+    return fabs((double)clocks_convert(clocks, clock, reading(clock, true_ns)) - true_ns);
+}
+
+START_TEST(offset_drift_and_wander_are_followed_along_a_chain_of_nodes)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    struct clocks *clocks = clocks_create(4);
+    for (int second = 0; second < 4 * 3600; second++) {
+        see(clocks, 1, 2, second * 1e9, random);
+        see(clocks, 1, 0, second * 1e9, random);
+    }
+    clocks_align(clocks);
+    ck_assert_uint_eq(clocks_group(clocks, 2), 0);
+    ck_assert_uint_eq(clocks_group(clocks, 3), 3);
+    /* A straight line would miss by 1 ms. */
+    ck_assert_double_lt(clocks_error_ns(clocks), 40000);
+    for (int minute = 2; minute < 4 * 60 - 2; minute++)
+        ck_assert_double_le(miss_ns(clocks, 2, minute * 60e9), clocks_error_ns(clocks));
+    clocks_free(clocks);
+}
+END_TEST
+
+START_TEST(a_burst_of_calls_at_the_start_does_not_outvote_the_few_later_ones)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    struct clocks *clocks = clocks_create(2);
+    for (int call = 0; call < 1000; call++)
+        see(clocks, 0, 1, call * 1e4, random);
+    for (int second = 1; second <= 40; second++)
+        see(clocks, 0, 1, second * 1e9, random);
+    clocks_align(clocks);
+    ck_assert_double_lt(miss_ns(clocks, 1, 30e9), 20000);
+    clocks_free(clocks);
+}
+END_TEST
+
+START_TEST(one_sighting_gives_the_offset_and_an_error_that_allows_for_drift)
+{
+    struct clocks *clocks = clocks_create(2);
+    clocks_add_sighting(clocks, 0, 1, true, &(struct sighting){{0, reading(1, 0)}, 1000, 7000});
+    clocks_note_reading(clocks, 0, SECONDS(10));
+    clocks_align(clocks);
+    ck_assert_double_eq(miss_ns(clocks, 1, 0), 0);
+    ck_assert_double_eq_tol(clocks_error_ns(clocks), 7000 + 200e-6 * 10e9, 1);
+    ck_assert_double_lt(miss_ns(clocks, 1, 10e9), clocks_error_ns(clocks));
+    clocks_free(clocks);
+}
+END_TEST
+
+START_TEST(weak_sightings_count_only_where_there_is_no_firm_one)
+{
+    struct clocks *clocks = clocks_create(3);
+    clocks_add_sighting(clocks, 0, 1, false, &(struct sighting){{0, 500}, 1, 1});
+    clocks_add_sighting(clocks, 0, 1, true, &(struct sighting){{0, 100}, 50, 50});
+    clocks_add_sighting(clocks, 2, 1, false, &(struct sighting){{900, 100}, 1, 1});
+    clocks_align(clocks);
+    ck_assert_int_eq(clocks_convert(clocks, 1, 100), 0);
+    ck_assert_int_eq(clocks_convert(clocks, 2, 900), 0);
+    clocks_free(clocks);
+}
+END_TEST
+
+void add_clock_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, offset_drift_and_wander_are_followed_along_a_chain_of_nodes, 0, 3);
+    tcase_add_loop_test(tests, a_burst_of_calls_at_the_start_does_not_outvote_the_few_later_ones, 0,
+                        3);
+    tcase_add_test(tests, one_sighting_gives_the_offset_and_an_error_that_allows_for_drift);
+    tcase_add_test(tests, weak_sightings_count_only_where_there_is_no_firm_one);
+}
