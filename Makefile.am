@@ -45,5 +45,6 @@ include collectors/events/Local.am
 include uploader/Local.am
 include server/Local.am
 include collectors/symbols/Local.am
+include collectors/samples/Local.am
 include cli/Local.am
 include tests/Local.am

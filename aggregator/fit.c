@@ -8,6 +8,8 @@
 #define MAX_ENTRIES 100
 #define SITES_WITH_STACK 15
 #define MAX_FRAMES 8
+#define MAX_HOTSPOTS 50
+#define MAX_HOT_LINES 20
 
 /* How much further in the lines of a run are than they would be alone. */
 #define RUN_INDENT 2
@@ -90,7 +92,8 @@ static size_t fit_details(json_t *run, size_t room_bytes, json_t *cut)
     const struct {
         json_t *owner;
         const char *key;
-    } details[] = {{json_array_get(patterns, 3), "matrix"},
+    } details[] = {{json_object_get(run, "sampling"), "flame"},
+                   {json_array_get(patterns, 3), "matrix"},
                    {json_array_get(patterns, 2), "matrix"},
                    {json_array_get(patterns, 1), "matrix"},
                    {json_array_get(patterns, 0), "matrix"},
@@ -141,6 +144,8 @@ size_t fit_run(json_t *run, size_t room_bytes, json_t *cut)
     fit_functions(json_object_get(json_object_get(run, "mpi"), "functions"), id, cut);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         fit_list(run, lists[i], MAX_ENTRIES, id, cut);
+    fit_list(run, "hotspots", MAX_HOTSPOTS, id, cut);
+    fit_list(json_object_get(run, "sampling"), "lines", MAX_HOT_LINES, id, cut);
     fit_stacks(json_object_get(run, "call_sites"), id, cut);
     return fit_details(run, room_bytes, cut);
 }

@@ -7,6 +7,7 @@
 #include "aggregator/counters.h"
 #include "aggregator/deadlock.h"
 #include "aggregator/efficiency.h"
+#include "aggregator/hotspots/hotspots.h"
 #include "aggregator/last_calls.h"
 #include "aggregator/meters.h"
 #include "aggregator/missing.h"
@@ -246,6 +247,7 @@ json_t *run_summary(const struct run *run)
     json_object_set_new(summary, "missing", missing_from_run(run, &efficiency));
     set_call_sites(summary, run);
     set_collectives(summary, run);
+    set_hotspots(summary, run);
     set_timeline(summary, run, steps.modes);
     set_run_counters(summary, run);
     set_network(summary, run->steps);

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "aggregator/hotspots/hotspots.h"
 #include "aggregator/job_summary.h"
 #include "aggregator/run_summary.h"
 #include "aggregator/timeline.h"
@@ -164,6 +165,8 @@ static int export_from(const struct job *job, const struct order *order, struct 
     if (order->exporter == &timeline_exporter)
         json_object_set_new(summary, "timeline",
                             timeline_summary(run, TIMELINE_INTERVALS, G_MAXUINT));
+    if (order->exporter == &folded_exporter)
+        json_object_set_new(summary, "all_calls", all_calls_summary(run));
     if (!json_is_true(json_object_get(summary, "complete")))
         notify_stderr("the run is incomplete; `jobprof report` says what is missing");
     if (order->exporter->reads_call_logs)

@@ -1,15 +1,18 @@
 #include "collectors/collect.h"
 
 static collector *const collectors[] = {
-    collect_allocation, collect_arguments, collect_gaps,      collect_libraries, collect_meters,
-    collect_programs,   collect_ranks,     collect_resources, collect_site,      collect_timeline,
+    collect_allocation, collect_arguments, collect_gaps,     collect_libraries,
+    collect_meters,     collect_programs,  collect_ranks,    collect_resources,
+    collect_samples,    collect_site,      collect_timeline,
 };
 
 int collect_part(FILE *stream, const void *data, struct error *err)
 {
     struct collection collection = *(const struct collection *)data;
     g_autofree struct watch_file *watch = watch_read(collection.spool);
+    g_autoptr(GHashTable) run_keys = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     collection.watch = watch;
+    collection.run_keys = run_keys;
     struct part_writer *writer = part_writer_open(stream, &collection.request->step);
     for (size_t i = 0; i < sizeof collectors / sizeof *collectors; i++)
         collectors[i](&collection, writer);

@@ -12,6 +12,7 @@ struct collection {
     const struct request *request;
     const char *spool;              /* the step's folder */
     const struct watch_file *watch; /* collect_part fills this in */
+    GHashTable *run_keys; /* by a rank's pid; collect_ranks notes them for the sources after it */
 };
 
 /* A file_writer for a struct collection. What a source cannot give becomes a gap in the part. */
@@ -30,6 +31,7 @@ collector collect_meters;
 collector collect_programs;
 collector collect_ranks;
 collector collect_resources;
+collector collect_samples;
 collector collect_site;
 collector collect_timeline;
 

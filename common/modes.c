@@ -14,6 +14,7 @@ const struct mode_info mode_infos[] = {
     {"backtrace", MODE_BACKTRACE, "the summary, and which lines of the program call MPI"},
     {"hardware", MODE_HARDWARE, "the summary, and FLOPs and memory traffic"},
     {"timeline", MODE_TIMELINE, "the summary, and how it changed over time on each node"},
+    {"sample", MODE_SAMPLE, "the summary, and which functions and lines use the CPU"},
     {0},
 };
 

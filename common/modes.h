@@ -16,7 +16,8 @@ enum mode {
     MODE_HARDWARE = 4,
     MODE_BACKTRACE = 8,
     MODE_TIMELINE = 16,
-    MODE_TIMINGS = 32
+    MODE_TIMINGS = 32,
+    MODE_SAMPLE = 64
 };
 
 /* Those that keep collective calls one by one. */

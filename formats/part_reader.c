@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include "common/files.h"
+#include "formats/samples.h"
 
 #define INPUT_BYTES ((size_t)64 * 1024)
 #define MAX_NODES (1 << 24)
@@ -284,6 +285,13 @@ static const char *take_call_log(struct reader *reader, const struct section *se
     return NULL;
 }
 
+static const char *take_samples(struct reader *reader, const struct section *section)
+{
+    if (reader->visitor->samples)
+        reader->visitor->samples(reader->context, section);
+    return NULL;
+}
+
 static const char *take_section(struct reader *reader, const struct section *section)
 {
     if (reader->place == OUTSIDE)
@@ -332,6 +340,11 @@ static const char *take_section(struct reader *reader, const struct section *sec
     case LOG_USE:
     case LOG_TIMES:
         return take_call_log(reader, section);
+    case PART_SAMPLING:
+    case PART_FRAME:
+    case PART_STACK_OWNER:
+    case PART_STACK:
+        return take_samples(reader, section);
     case PART_END:
         reader->place = OUTSIDE;
         reader->ended = true;

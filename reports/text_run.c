@@ -7,6 +7,7 @@
 #include "formats/summary.h"
 #include "reports/page.h"
 #include "reports/text_collectives.h"
+#include "reports/text_hotspots.h"
 #include "reports/text_meters.h"
 #include "reports/text_nodes.h"
 #include "reports/text_sites.h"
@@ -228,6 +229,7 @@ void add_run_body(GString *page, json_t *run)
         add_pair_table(page, json_object_get(mpi, "pairs"));
         add_collectives(page, run);
     }
+    add_hotspot_tables(page, run);
     add_timeline_table(page, json_object_get(run, "timeline"));
     add_node_table(page, run);
     add_run_meters(page, run);

@@ -36,7 +36,8 @@ static GBytes *collect(const struct request *request, const char *step_spool, st
         fail(err, "cannot collect a part: %m");
         return NULL;
     }
-    int result = collect_part(memory, &(struct collection){request, step_spool, NULL}, err);
+    int result =
+        collect_part(memory, &(struct collection){.request = request, .spool = step_spool}, err);
     if (fclose(memory) != 0 && result == 0)
         result = fail(err, "cannot collect a part: %m");
     g_autoptr(GBytes) bytes = g_bytes_new_take(part, size);

@@ -20,6 +20,8 @@
 #include "runner/prepare.h"
 #include "runner/usage.h"
 
+#define SAMPLER_START_NS (20000 * NS_PER_MS)
+
 /* As a shell has them. */
 enum {
     EXIT_CANNOT_EXECUTE = 126,
@@ -160,7 +162,8 @@ static int execute(struct local_run *run, struct watcher *watcher, struct error 
 
 /* The counters are our own, and start to count in the command at its exec. */
 static void begin_meters(struct meters *meters, struct watch_order *order,
-                         const struct local_run *run, const struct request *request)
+                         const struct local_run *run, const struct request *request,
+                         const char *spool)
 {
     static struct plan plan;
     order->modes = run->modes;
@@ -168,6 +171,10 @@ static void begin_meters(struct meters *meters, struct watch_order *order,
     SET_TEXT(order->events, run->events);
     plan_make(&plan, order, run->resolver, NULL);
     meters_begin(meters, order, "all");
+    if (run->modes & MODE_SAMPLE)
+        meters->sampling = sampling_open(
+            &(struct sampling_order){spool, &(pid_t){0}, 1, plan.spares_pmu,
+                                     clock_ns(CLOCK_MONOTONIC) + SAMPLER_START_NS, NULL});
     meters->event_count = plan.count;
     meters->counting = counting_open(plan.events, plan.count, &(pid_t){0}, 1, &plan.types);
 }
@@ -187,7 +194,7 @@ void run_locally(struct local_run *run, notify_function *notify)
     static struct meters meters;
     static struct watch_order order;
     if (spool)
-        begin_meters(&meters, &order, run, &request);
+        begin_meters(&meters, &order, run, &request, spool);
     struct watcher *watcher = spool ? watcher_create(spool, &order, &meters) : NULL;
     struct usage usage = usage_begin(&request);
     usage_mark_children(&usage);

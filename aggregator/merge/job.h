@@ -9,6 +9,7 @@
 #include "aggregator/collectives/book.h"
 #include "aggregator/merge/counters.h"
 #include "aggregator/merge/nodes.h"
+#include "aggregator/merge/samples.h"
 #include "aggregator/merge/sites.h"
 #include "common/compare.h"
 #include "common/error.h"
@@ -45,17 +46,18 @@ struct step {
     uint64_t cpus;
     unsigned tasks; /* 0 if the parts do not say */
     unsigned threads_per_core;
-    GArray *node_indices;        /* int: those that delivered */
-    GArray *nodes;               /* struct node_use, for the same */
-    const char *node_list;       /* all of them, in Slurm's short form; may be empty */
-    char app[PROGRAM_NAME_SIZE]; /* may be empty */
-    GArray *libraries;           /* struct part_library, each once */
-    GArray *counters;            /* struct counter_sum */
-    GArray *ports;               /* struct node_port */
-    GArray *gpus;                /* struct node_gpu */
-    GArray *gaps;                /* struct part_gap, each once */
-    GPtrArray *arguments;        /* its command line, or NULL */
-    unsigned runs;               /* that have ranks in it */
+    GArray *node_indices;         /* int: those that delivered */
+    GArray *nodes;                /* struct node_use, for the same */
+    const char *node_list;        /* all of them, in Slurm's short form; may be empty */
+    char app[PROGRAM_NAME_SIZE];  /* may be empty */
+    GArray *libraries;            /* struct part_library, each once */
+    GArray *counters;             /* struct counter_sum */
+    GArray *ports;                /* struct node_port */
+    GArray *gpus;                 /* struct node_gpu */
+    GArray *gaps;                 /* struct part_gap, each once */
+    GPtrArray *arguments;         /* its command line, or NULL */
+    struct step_samples *samples; /* NULL in other modes */
+    unsigned runs;                /* that have ranks in it */
 };
 
 static inline bool step_has_all_nodes(const struct step *step)

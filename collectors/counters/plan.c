@@ -95,6 +95,9 @@ void plan_make(struct plan *plan, const struct watch_order *order, const char *r
     if (order->events[0] || (order->modes & MODE_HARDWARE))
         add_resolved(plan, order, resolver, become_user);
     bool asked = plan->count > 0;
+    /* On a hybrid CPU, cycles are no common measure. */
+    plan->spares_pmu =
+        !asked && plan->types.count < 2 && !(order->flags & (WATCH_NO_HARDWARE | WATCH_GIVES_WAY));
     add_basic_hardware(plan, "cycles", PERF_COUNT_HW_CPU_CYCLES, order->flags);
     add_basic_hardware(plan, "instructions", PERF_COUNT_HW_INSTRUCTIONS, order->flags);
     /* A node's first counter takes the kernel some 10 ms to set up, and these two add only the

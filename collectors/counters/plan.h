@@ -7,6 +7,7 @@
 
 struct plan {
     struct core_types types;
+    bool spares_pmu; /* nothing else wants a counter, so samples may take one */
     size_t count;
     struct event events[MAX_EVENTS];
 };

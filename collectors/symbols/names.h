@@ -5,4 +5,8 @@
  * Parameters are left out. NULL for any other symbol. */
 char *demangled(const char *symbol);
 
+/* Without a version, or the ending that a compiler gives its copies, like ".constprop.0" or
+ * "._omp_fn.1". For g_free. */
+char *symbol_stem(const char *symbol);
+
 #endif

@@ -1,13 +1,7 @@
 #include "collectors/symbols/places.h"
 
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "collectors/symbols/query.h"
+#include "collectors/symbols/lookup.h"
 #include "common/files.h"
-#include "common/install.h"
 
 struct places {
     GArray *queries;     /* struct symbol_query, by number */
@@ -92,42 +86,15 @@ void places_describe(const struct places *places, const struct record *record, u
     }
 }
 
-static FILE *open_scratch(void)
-{
-    int file = memfd_create("jobprof-symbols", MFD_CLOEXEC);
-    return file < 0 ? NULL : fdopen(file, "r+");
-}
-
-/* Its environment is empty, so libdw asks no debuginfod server. */
-static bool run_resolver(FILE *queries, FILE *answers)
-{
-    char path[PATH_MAX];
-    install_locate_helper(PKGLIBEXECDIR "/jobprof-symbols", path);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, fileno(queries), STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, fileno(answers), STDOUT_FILENO);
-    pid_t child = 0;
-    int error = posix_spawn(&child, path, &actions, NULL, (char *[]){path, NULL}, (char *[]){NULL});
-    posix_spawn_file_actions_destroy(&actions);
-    if (!error)
-        waitpid(child, NULL, 0);
-    return !error;
-}
-
 /* Returns how many of the places have been answered for. */
 static guint write_answers(const struct places *places, struct part_writer *writer)
 {
-    g_autoptr(FILE) queries = open_scratch();
-    g_autoptr(FILE) answers = open_scratch();
+    g_autoptr(FILE) answers = symbols_look_up(places->queries);
     guint count = places->queries->len;
-    if (!queries || !answers ||
-        fwrite(places->queries->data, sizeof(struct symbol_query), count, queries) != count ||
-        fseek(queries, 0, SEEK_SET) != 0 || !run_resolver(queries, answers)) {
+    if (!answers) {
         part_write_gap(writer, GAP_NO_RESOLVER, "");
         return 0;
     }
-    rewind(answers);
     guint answered = 0;
     for (struct part_place place; fread(&place, sizeof place, 1, answers) == 1;) {
         part_write(writer, PART_PLACE, &place, sizeof place);

@@ -6,20 +6,71 @@
 #include <stdlib.h>
 
 #include "collectors/symbols/names.h"
+#include "collectors/symbols/spans.h"
 
+/* Entries of the debug information, by the addresses that they cover. */
+struct entries {
+    GArray *spans;
+    GArray *all; /* Dwarf_Die, by a span's index */
+};
+
+/* libdw's own searches walk a whole table for each address. These are made when first needed. */
 struct module {
     Dwfl *session;
     Dwfl_Module *contents; /* NULL if the file cannot be read */
+    GArray *symbols;       /* spans */
+    struct entries *units;
+    GHashTable *functions; /* struct entries, by their unit's addr */
 };
 
 struct resolver {
     GHashTable *modules; /* by path */
 };
 
+static struct entries *entries_create(void)
+{
+    struct entries *entries = g_new(struct entries, 1);
+    *entries = (struct entries){spans_create(), g_array_new(FALSE, FALSE, sizeof(Dwarf_Die))};
+    return entries;
+}
+
+/* Code that the linker has dropped is left at address 0. */
+static void entries_add(struct entries *entries, Dwarf_Die *entry)
+{
+    guint before = entries->spans->len;
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;) {
+        if (start && start < end)
+            spans_add(entries->spans, (struct span){start, end - start, NULL, entries->all->len});
+    }
+    if (entries->spans->len > before)
+        g_array_append_vals(entries->all, entry, 1);
+}
+
+static Dwarf_Die *entries_find(const struct entries *entries, Dwarf_Addr address)
+{
+    const struct span *span = spans_find(entries->spans, address);
+    return span ? &g_array_index(entries->all, Dwarf_Die, span->index) : NULL;
+}
+
+static void entries_free(void *data)
+{
+    struct entries *entries = data;
+    g_array_unref(entries->spans);
+    g_array_unref(entries->all);
+    g_free(entries);
+}
+
 static void close_module(void *data)
 {
-    dwfl_end(((struct module *)data)->session);
-    g_free(data);
+    struct module *module = data;
+    g_clear_pointer(&module->symbols, g_array_unref);
+    g_clear_pointer(&module->units, entries_free);
+    g_hash_table_unref(module->functions);
+    dwfl_end(module->session);
+    g_free(module);
 }
 
 struct resolver *resolver_create(void)
@@ -36,20 +87,21 @@ void resolver_free(struct resolver *resolver)
 }
 
 /* Each file is taken to be loaded at the addresses that it was linked for. */
-static Dwfl_Module *open_module(struct resolver *resolver, const char *path)
+static struct module *open_module(struct resolver *resolver, const char *path)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
     struct module *module = g_hash_table_lookup(resolver->modules, path);
     if (module)
-        return module->contents;
+        return module;
     module = g_new0(struct module, 1);
+    module->functions = g_hash_table_new_full(NULL, NULL, NULL, entries_free);
     g_hash_table_insert(resolver->modules, g_strdup(path), module);
     module->session = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? dwfl_begin(&callbacks) : NULL;
     if (!module->session)
-        return NULL;
+        return module;
     module->contents = dwfl_report_elf(module->session, path, path, -1, 0, true);
     dwfl_report_end(module->session, NULL, NULL);
-    return module->contents;
+    return module;
 }
 
 static bool is_what_ran(Dwfl_Module *module, const struct module_file *file)
@@ -65,31 +117,41 @@ static bool is_what_ran(Dwfl_Module *module, const struct module_file *file)
     return (uint32_t)size == file->build_id_size && memcmp(id, file->build_id, (size_t)size) == 0;
 }
 
-/* Without the ending that a compiler gives its copies, like ".constprop.0" or "._omp_fn.1". In a
- * stripped file the nearest symbol is another function's. */
-static char *symbol_at(Dwfl_Module *module, struct part_place *place)
+static char *symbol_at(struct module *module, struct part_place *place)
 {
-    GElf_Sym symbol;
-    GElf_Off into = 0;
-    const char *name =
-        dwfl_module_addrinfo(module, place->offset, &into, &symbol, NULL, NULL, NULL);
-    if (!name || !*name || into >= symbol.st_size)
+    if (!module->symbols) {
+        module->symbols = spans_create();
+        for (int i = dwfl_module_getsymtab(module->contents) - 1; i > 0; i--) {
+            GElf_Sym symbol;
+            GElf_Addr address = 0;
+            const char *name =
+                dwfl_module_getsym_info(module->contents, i, &symbol, &address, NULL, NULL, NULL);
+            spans_add_symbol(module->symbols, &symbol, address, name);
+        }
+        spans_sort(module->symbols);
+    }
+    const struct span *span = spans_find(module->symbols, place->offset);
+    if (!span)
         return NULL;
-    place->into_symbol = (uint32_t)into;
-    return g_strndup(name, 1 + strcspn(name + 1, ".@"));
+    place->into_symbol = (uint32_t)(place->offset - span->start);
+    return symbol_stem(span->name);
 }
 
 /* clang writes no table of its units' addresses, which is all that libdw's own search reads. */
-static Dwarf_Die *unit_at(Dwfl_Module *module, uint64_t offset, Dwarf_Addr *bias)
+static Dwarf_Die *unit_at(struct module *module, uint64_t offset, Dwarf_Addr *bias)
 {
-    Dwarf_Die *unit = dwfl_module_addrdie(module, offset, bias);
+    if (!dwfl_module_getdwarf(module->contents, bias))
+        return NULL;
+    Dwarf_Die *unit = dwfl_module_addrdie(module->contents, offset, bias);
     if (unit && dwarf_haspc(unit, offset - *bias) > 0)
         return unit;
-    for (unit = NULL; (unit = dwfl_module_nextcu(module, unit, bias));) {
-        if (dwarf_haspc(unit, offset - *bias) > 0)
-            return unit;
+    if (!module->units) {
+        module->units = entries_create();
+        for (unit = NULL; (unit = dwfl_module_nextcu(module->contents, unit, bias));)
+            entries_add(module->units, unit);
+        spans_sort(module->units->spans);
     }
-    return NULL;
+    return entries_find(module->units, offset - *bias);
 }
 
 static const char *text_of(Dwarf_Die *entry, unsigned attribute)
@@ -139,23 +201,45 @@ static void set_line_of_call(struct part_place *place, Dwarf_Die *unit, Dwarf_Di
              number_of(inlined, DW_AT_call_line));
 }
 
-static bool is_function(Dwarf_Die *entry)
-{
-    return dwarf_tag(entry) == DW_TAG_subprogram || dwarf_tag(entry) == DW_TAG_inlined_subroutine;
-}
-
-/* Appends the functions that cover the address, the innermost first. A procedure of a Fortran
- * module, a contained one, a lambda or an OpenMP region lies in an entry that does not cover it, so
- * dwarf_getscopes misses it. */
+/* A procedure of a Fortran module, a contained one, a lambda or an OpenMP region lies in an entry
+ * that does not cover it, so dwarf_getscopes misses it. */
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the source is nested */
-static bool find_functions(Dwarf_Die *parent, Dwarf_Addr address, GArray *functions)
+static void list_functions(Dwarf_Die *parent, struct entries *functions)
 {
     Dwarf_Die entry;
     for (int end = dwarf_child(parent, &entry); !end; end = dwarf_siblingof(&entry, &entry)) {
-        bool covers = dwarf_haspc(&entry, address) > 0;
-        if (!find_functions(&entry, address, functions) && !covers)
+        if (dwarf_tag(&entry) == DW_TAG_subprogram)
+            entries_add(functions, &entry);
+        if (dwarf_tag(&entry) != DW_TAG_inlined_subroutine)
+            list_functions(&entry, functions);
+    }
+}
+
+static Dwarf_Die *function_at(struct module *module, Dwarf_Die *unit, Dwarf_Addr address)
+{
+    struct entries *functions = g_hash_table_lookup(module->functions, unit->addr);
+    if (!functions) {
+        functions = entries_create();
+        list_functions(unit, functions);
+        spans_sort(functions->spans);
+        g_hash_table_insert(module->functions, unit->addr, functions);
+    }
+    return entries_find(functions, address);
+}
+
+/* Appends the inlined functions that cover the address, the innermost first. */
+/* NOLINTNEXTLINE(misc-no-recursion): as above */
+static bool find_inlined(Dwarf_Die *parent, Dwarf_Addr address, GArray *functions)
+{
+    Dwarf_Die entry;
+    for (int end = dwarf_child(parent, &entry); !end; end = dwarf_siblingof(&entry, &entry)) {
+        bool is_inlined = dwarf_tag(&entry) == DW_TAG_inlined_subroutine;
+        if (!is_inlined && dwarf_tag(&entry) != DW_TAG_lexical_block)
             continue;
-        if (covers && is_function(&entry))
+        bool covers = dwarf_haspc(&entry, address) > 0;
+        if ((is_inlined && !covers) || (!find_inlined(&entry, address, functions) && !covers))
+            continue;
+        if (is_inlined)
             g_array_append_val(functions, entry);
         return true;
     }
@@ -166,27 +250,27 @@ GArray *resolver_find(struct resolver *resolver, const struct symbol_query *quer
 {
     struct part_place place = query->place;
     GArray *places = g_array_new(FALSE, FALSE, sizeof place);
-    Dwfl_Module *module = open_module(resolver, query->file.path);
-    if (!is_what_ran(module, &query->file)) {
+    struct module *module = open_module(resolver, query->file.path);
+    if (!is_what_ran(module->contents, &query->file)) {
         place.flags = PLACE_FILE_CHANGED;
         return g_array_append_val(places, place);
     }
     Dwarf_Addr bias = 0;
     Dwarf_Die *unit = unit_at(module, place.offset, &bias);
-    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
-    if (unit) {
+    Dwarf_Die *function = unit ? function_at(module, unit, place.offset - bias) : NULL;
+    g_autoptr(GArray) inlined = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
+    if (unit)
         set_line_at(&place, unit, place.offset - bias);
-        find_functions(unit, place.offset - bias, functions);
-    }
-    Dwarf_Die *function = (Dwarf_Die *)(void *)functions->data;
-    guint left = functions->len;
-    for (; left > 1 && dwarf_tag(function) == DW_TAG_inlined_subroutine; left--, function++) {
-        set_caller(&place, text_of(function, DW_AT_linkage_name), text_of(function, DW_AT_name));
+    if (function)
+        find_inlined(function, place.offset - bias, inlined);
+    for (guint i = 0; i < inlined->len; i++) {
+        Dwarf_Die *entry = &g_array_index(inlined, Dwarf_Die, i);
+        set_caller(&place, text_of(entry, DW_AT_linkage_name), text_of(entry, DW_AT_name));
         g_array_append_val(places, place);
-        set_line_of_call(&place, unit, function);
+        set_line_of_call(&place, unit, entry);
     }
     g_autofree char *symbol = symbol_at(module, &place);
-    const char *name = left ? text_of(function, DW_AT_name) : NULL;
+    const char *name = function ? text_of(function, DW_AT_name) : NULL;
     set_caller(&place, symbol, name && !strchr(name, '.') ? name : NULL);
     return g_array_append_val(places, place);
 }

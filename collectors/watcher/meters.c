@@ -95,12 +95,16 @@ void meters_end(struct meters *meters, const struct watch_order *order, const ch
         write_all(file, meters, order);
         fclose(file);
     }
+    if (meters->sampling)
+        sampling_end(meters->sampling, step_spool);
 }
 
 void meters_close(struct meters *meters)
 {
     if (meters->counting)
         counting_close(meters->counting);
+    if (meters->sampling)
+        sampling_close(meters->sampling);
     if (meters->gpus)
         gpus_close(meters->gpus);
     if (meters->energy)

@@ -5,12 +5,14 @@
 #include <stdio.h>
 
 #include "collectors/counters/counting.h"
+#include "collectors/counters/sampling.h"
 #include "collectors/energy/meter.h"
 #include "collectors/gpus/gpus.h"
 #include "formats/watch.h"
 
 struct meters {
-    struct counting *counting; /* these three may be NULL */
+    struct counting *counting; /* these four may be NULL */
+    struct sampling *sampling;
     struct gpus *gpus;
     struct energy_meter *energy; /* only without Slurm, where it is read with the user's rights */
     FILE *job_energy; /* under Slurm, the totals that the job's meter gives out; may be NULL */
@@ -20,7 +22,7 @@ struct meters {
     struct error no_energy;
 };
 
-/* The counters are open already. */
+/* The counters are open already, and any sampling. */
 void meters_begin(struct meters *meters, const struct watch_order *order, const char *gpus);
 
 void meters_look(struct meters *meters);
@@ -28,7 +30,7 @@ void meters_look(struct meters *meters);
 /* All zeros if there is no reading. */
 struct part_energy meters_energy(const struct meters *meters);
 
-/* Writes METERS_FILE. */
+/* Writes METERS_FILE, and ends the sampling. */
 void meters_end(struct meters *meters, const struct watch_order *order, const char *step_spool);
 
 void meters_close(struct meters *meters);

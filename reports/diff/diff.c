@@ -1,6 +1,7 @@
 #include "reports/diff/diff.h"
 
 #include "reports/diff/figures.h"
+#include "reports/diff/hotspots.h"
 #include "reports/diff/pairing.h"
 #include "reports/diff/times.h"
 #include "reports/diff/verdict.h"
@@ -64,6 +65,7 @@ json_t *diff_jobs(const struct diff_job jobs[2], struct error *err)
     json_object_set_new(diff, "setup", diff_setup(sides));
     json_object_set_new(diff, "functions", diff_functions(sides));
     json_object_set_new(diff, "call_sites", diff_call_sites(sides));
+    json_object_set_new(diff, "hotspots", diff_hotspots(sides));
     json_object_set_new(diff, "totals",
                         diff_figures(job_figures, jobs[A].summary, jobs[B].summary));
     json_object_set_new(diff, "runs", describe_pairings(pairings));

@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "reports/diff/figures.h"
 #include "reports/page.h"
+#include "reports/text_hotspots.h"
 
 #define NAME_COLUMNS 44
 #define MOST_ROWS 8
@@ -207,6 +208,32 @@ void add_site_changes(GString *page, const json_t *diff)
         shown++;
     }
     add_table(page, "Call sites, time of the average rank", rows);
+}
+
+/* A function with less of both runs' samples shows only chance. */
+static void add_sampled_rows(GString *page, const char *title, const json_t *list)
+{
+    const double least_share = 0.01;
+    g_autoptr(GString) rows = g_string_new(NULL);
+    for (size_t i = 0, shown = 0; i < json_array_size(list) && shown < MOST_ROWS; i++) {
+        const json_t *row = json_array_get(list, i);
+        const json_t *share = json_object_get(row, "share");
+        if (MAX(number_at(share, "a"), number_at(share, "b")) < least_share)
+            continue;
+        g_autofree char *name = function_fitted(text_at(row, "function"), NAME_COLUMNS - 2);
+        add_time_row(rows, *name ? name : kind_words(text_at(row, "kind")),
+                     figure_at(row, "time_s.a"), figure_at(row, "time_s.b"));
+        shown++;
+    }
+    add_table(page, title, rows);
+}
+
+void add_hotspot_changes(GString *page, const json_t *diff)
+{
+    add_sampled_rows(page, "CPU time by kind of code (estimated)",
+                     member_at(diff, "hotspots.kinds"));
+    add_sampled_rows(page, "Hot spots, own CPU time (estimated)",
+                     member_at(diff, "hotspots.functions"));
 }
 
 static void add_figure_rows(GString *rows, const struct figure_kind *kinds, const json_t *figures)

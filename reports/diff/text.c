@@ -146,6 +146,7 @@ char *diff_text(const json_t *diff)
     add_findings(page, "Found only in A", member_at(diff, "findings.went"), false);
     add_findings(page, "Found in both, here as in B", member_at(diff, "findings.stayed"), true);
     add_setup(page, json_object_get(diff, "setup"));
+    add_hotspot_changes(page, diff);
     add_site_changes(page, diff);
     add_calls_table(page, diff);
     add_figure_tables(page, diff, has_several_runs);

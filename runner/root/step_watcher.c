@@ -1,5 +1,5 @@
-/* jobprof-watcher JOB_SPOOL: opens a step's counters as root, and watches the step as the job's
- * user. Its stdin is a socket to slurmstepd; formats/watch.h says what passes there. */
+/* jobprof-watcher JOB_SPOOL: opens a step's counters and sampling as root, and watches the step as
+ * the job's user. Its stdin is a socket to slurmstepd; formats/watch.h says what passes there. */
 #include <ctype.h>
 #include <limits.h>
 #include <poll.h>
@@ -28,7 +28,7 @@
 #define MAX_DESCRIPTORS ((rlim_t)1 << 20)
 
 static const char *job_spool;
-static char user_spool[PATH_MAX];
+static char step_spool[2 * PATH_MAX];
 static struct watch_order order;
 static struct watch_tasks tasks;
 static pid_t pids[MAX_WATCHED];
@@ -37,6 +37,7 @@ static struct plan plan;
 static int become_user(void)
 {
     struct error err;
+    char user_spool[PATH_MAX];
     return helper_become_user(job_spool, 0, user_spool, &err);
 }
 
@@ -53,9 +54,12 @@ static void allow_descriptors(void)
 }
 
 /* So that a user learns of a misspelt name now, and not when the job has ended. */
-static void answer(const struct counting *counting)
+static void answer(const struct counting *counting, const struct sampling *sampling)
 {
     struct error note = {""};
+    const struct part_sampling *facts = sampling ? sampling_facts(sampling) : NULL;
+    if (facts && facts->why[0])
+        fail(&note, "cannot sample: %s. %s", facts->why, facts->remedy);
     for (size_t i = 0; counting && i < plan.count && !note.text[0]; i++) {
         struct event_label label = counting_label(counting, i);
         if (label.why[0] && label.role != EVENT_BASIC)
@@ -104,7 +108,12 @@ static int work_as_root(struct meters *meters)
     allow_descriptors();
     meters->event_count = plan.count;
     meters->counting = open_counters();
-    answer(meters->counting);
+    snprintf(step_spool, sizeof step_spool, "%s/" SPOOL_USER "/" STEP_SPOOL_FORMAT, job_spool,
+             order.step);
+    if (order.modes & MODE_SAMPLE)
+        meters->sampling = sampling_open(&(struct sampling_order){
+            step_spool, pids, tasks.count, plan.spares_pmu, tasks.held_until_ns, become_user});
+    answer(meters->counting, meters->sampling);
     return 0;
 }
 
@@ -125,8 +134,6 @@ int main(int argc, char **argv)
     if (become_user() < 0 || (keeps_perfmon && keep_only_perfmon() < 0))
         return EXIT_FAILURE;
 
-    char step_spool[2 * PATH_MAX];
-    snprintf(step_spool, sizeof step_spool, "%s/" STEP_SPOOL_FORMAT, user_spool, order.step);
     meters_begin(&meters, &order, tasks.gpus);
     struct watcher *watcher = watcher_create(step_spool, &order, &meters);
     if (!watcher)

@@ -272,6 +272,36 @@ class ReportPage(unittest.TestCase):
         self.assertEqual(len(browser.texts(".card .notice")), 1)
         self.assertIn("cannot be read", words(card("Nodes")))
 
+    def test_hot_spots_agree_with_the_text_and_the_flame_graph_zooms_and_searches(self):
+        def boxes():
+            """Each one's name, start and width, in percent."""
+            return browser.run("""
+                const whole = arguments[0].getBoundingClientRect();
+                return [...arguments[0].querySelectorAll('button:not([hidden])')].map(box => {
+                    const {left, width} = box.getBoundingClientRect();
+                    return [box.textContent, ...[left - whole.left, width].map(
+                        pixels => Math.round(100 * pixels / whole.width))].join(' ');
+                })""", browser.find(".flame"))[2:]
+
+        make_folder("synthetic", synthetic_summary())
+        self.open("synthetic")
+        self.assertEqual(rows("Hot spots")[0],
+                         ["relax<b> inlined", "halo", "halo.c:41", "6.00 s", "60.0%", "60.0%"])
+        self.assertIn("relax<b> (inlined) halo 6.00 s 60.0% 60.0%", self.text)
+        self.assertIn(words(within("Hot spots", ".note")), self.text)
+        whole = ["MPI_Wait 0 40", "MPI_Test 0 10", "poll 0 10", "poll 10 30", "relax<b> 40 60"]
+        self.assertEqual(boxes(), whole)
+        press(browser.find(".flame button"), Keys.DOWN, Keys.DOWN, Keys.LEFT)
+        self.assertEqual(tooltip(), "40.0% of the samples, 4.00 s MPI_Wait MPI")
+        browser.driver.switch_to.active_element.click()
+        self.assertEqual(boxes(), ["MPI_Wait 0 100", "MPI_Test 0 25", "poll 0 25", "poll 25 75"])
+        within("Flame graph", "button.link").click()
+        self.assertEqual(boxes(), whole)
+        press(within("Flame graph", "input"), "mpi_")
+        self.assertEqual(browser.texts(".flame .match"), ["MPI_Wait", "MPI_Test"])
+        self.assertEqual(browser.texts(".flame-tools [role=status]"), ["40.0% of the samples"])
+        self.assert_fits_a_phone()
+
     def test_no_damage_to_a_summary_breaks_the_page(self):
         make_folder("synthetic", synthetic_summary())
         self.open("synthetic")

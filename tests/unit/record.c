@@ -62,7 +62,8 @@ static json_t *collected(size_t length)
     mkdir("spool", 0700);
     write_bytes(SEGMENT_PATH, segment, length);
     FILE *part = fopen("0.0.0.part", "w");
-    ck_assert_int_eq(collect_part(part, &(struct collection){&request, "spool", NULL}, &err), 0);
+    ck_assert_int_eq(
+        collect_part(part, &(struct collection){.request = &request, .spool = "spool"}, &err), 0);
     fclose(part);
     return merged_summary();
 }

@@ -18,6 +18,7 @@ function missingSection(run, summary) {
 function cutSection(run, summary) {
     const names = new Map([["per_node", "nodes"], ["rank_bins", "each rank's time"],
         ["matrix", "heat map"], ["stack", "call sites' stacks"], ["gpus", "GPUs"],
+        ["hotspots", "hottest functions"], ["lines", "hottest lines"], ["flame", "flame graph"],
         ["counts", "count matrices"], ["timings", "late arrivals"]]);
     const cuts = objectsOf(summary.cut).filter(cut => !cut.run || cut.run === run.id);
     return !cuts.length ? null : html("div", sortableTable([

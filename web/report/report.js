@@ -14,6 +14,8 @@ const FIRST_SECTIONS = [
 /** @type {Section[][]} */
 const RUN_SECTIONS = [
     [["Where the time went", timeSection]],
+    [["Hot spots", hotspotsSection]],
+    [["Flame graph", flameSection]],
     [["Ranks", ranksSection], ["Nodes", nodesSection]],
     [["Who sends to whom", pairsSection]],
     [["Message sizes", sizesSection]],

@@ -1,0 +1,107 @@
+/* The sampler's stacks: by function and not by address, and by run and not by rank. */
+#include "collectors/collect.h"
+
+#include "collectors/samples/naming.h"
+#include "common/modes.h"
+
+/* A job's merge reads this much from each node at most. */
+#define PART_STACKS_BYTES ((size_t)2 << 20)
+
+static void write_absence(struct part_writer *writer)
+{
+    struct part_sampling sampling = {
+        .why = "jobprof's watcher did not last to the step's end, or its file was damaged",
+        .remedy = "Leave jobprof-watcher and its spool alone, or ask the admins to run `jobprof "
+                  "check`."};
+    part_write(writer, PART_SAMPLING, &sampling, sizeof sampling);
+}
+
+/* Cycles take no fixed time, so the step's CPU time is shared out among their samples. */
+static uint64_t time_of_cycles(const struct collection *collection, const struct samples_file *file)
+{
+    const struct part_sampling *sampling = &file->head.sampling;
+    uint64_t samples = sampling->lost;
+    for (guint i = 0; i < file->stacks->len; i++)
+        samples += ((const struct sampled_stack *)file->stacks->pdata[i])->samples;
+    uint64_t cpu_ns = sampling->flags & SAMPLING_HAS_KERNEL ? step_totals(collection).cpu_ns
+                                                            : collection->request->tasks.user_ns;
+    bool is_known = samples && cpu_ns != NOT_MEASURED && !(sampling->flags & SAMPLING_ENDED_EARLY);
+    return is_known ? cpu_ns / samples : 0;
+}
+
+/* The owners become indices of `keys`. */
+static struct stacks *translate_all(const struct collection *collection,
+                                    const struct samples_file *file, struct naming *naming,
+                                    GPtrArray *keys)
+{
+    struct stacks *stacks = stacks_create(PART_STACKS_BYTES);
+    g_autofree struct sampled_stack *named = g_malloc0(stack_bytes(MAX_SAMPLE_DEPTH));
+    for (guint i = 0; i < file->stacks->len; i++) {
+        const struct sampled_stack *sampled = file->stacks->pdata[i];
+        char *key = g_hash_table_lookup(collection->run_keys, GUINT_TO_POINTER(sampled->owner));
+        if (!g_ptr_array_find_with_equal_func(keys, key ? key : "", g_str_equal, &named->owner)) {
+            named->owner = keys->len;
+            g_ptr_array_add(keys, key ? key : "");
+        }
+        named->samples = sampled->samples;
+        naming_translate(naming, sampled, named);
+        stacks_add(stacks, named);
+    }
+    return stacks;
+}
+
+/* Writes the frames that are new. `numbers` has the number of each that has been. */
+static void write_stack(const struct sampled_stack *stack, const GPtrArray *frames,
+                        GHashTable *numbers, struct part_writer *writer)
+{
+    struct part_stack section = {.samples = stack->samples, .depth = stack->depth};
+    for (size_t i = 0; i < stack->depth; i++) {
+        void *frame = frames->pdata[stack->frames[i]];
+        if (!g_hash_table_contains(numbers, frame)) {
+            g_hash_table_insert(numbers, frame, GUINT_TO_POINTER(g_hash_table_size(numbers)));
+            part_write(writer, PART_FRAME, frame, sizeof(struct part_frame));
+        }
+        section.frames[i] = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, frame));
+    }
+    size_t padded_depth = stack->depth + stack->depth % 2U;
+    part_write(writer, PART_STACK, &section,
+               offsetof(struct part_stack, frames) + padded_depth * sizeof *section.frames);
+}
+
+static void write_stacks(const struct stacks *stacks, const GPtrArray *keys,
+                         const GPtrArray *frames, struct part_writer *writer)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) sorted = stacks_sorted(stacks);
+    for (guint i = 0; i < sorted->len; i++) {
+        const struct sampled_stack *stack = sorted->pdata[i];
+        if (i == 0 || stack->owner != ((const struct sampled_stack *)sorted->pdata[i - 1])->owner) {
+            struct part_stack_owner owner = {0};
+            g_strlcpy(owner.run_key, keys->pdata[stack->owner], sizeof owner.run_key);
+            part_write(writer, PART_STACK_OWNER, &owner, sizeof owner);
+        }
+        write_stack(stack, frames, numbers, writer);
+    }
+}
+
+void collect_samples(const struct collection *collection, struct part_writer *writer)
+{
+    if (!(collection->request->step.modes & MODE_SAMPLE))
+        return;
+    struct samples_file *file = samples_read(collection->spool);
+    if (!file) {
+        write_absence(writer);
+        return;
+    }
+    struct naming *naming = naming_create(file);
+    struct part_sampling *sampling = &file->head.sampling;
+    if (sampling->event == SAMPLE_CYCLES)
+        sampling->ns_per_sample = time_of_cycles(collection, file);
+    part_write(writer, PART_SAMPLING, sampling, sizeof *sampling);
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    struct stacks *stacks = translate_all(collection, file, naming, keys);
+    write_stacks(stacks, keys, naming_frames(naming), writer);
+    stacks_free(stacks);
+    naming_free(naming);
+    samples_free(file);
+}

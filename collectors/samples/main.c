@@ -1,0 +1,80 @@
+/* jobprof-sampler STEP_SPOOL: see formats/samples.h. */
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "collectors/samples/sampler.h"
+#include "formats/clock.h"
+
+/* A program that is removed or leaves its container sooner than this may keep no names. */
+#define LONGEST_WAIT_MS 200
+
+/* The file is written in case we are killed: at first often, and for 0.1% of the time at most. */
+#define FIRST_PAUSE_NS (500 * NS_PER_MS)
+#define LONGEST_PAUSE_NS (30000 * NS_PER_MS)
+#define TIME_PER_WRITING_TIME 1000
+
+static bool receive(void *bytes, size_t size)
+{
+    return recv(STDIN_FILENO, bytes, size, MSG_WAITALL) == (ssize_t)size;
+}
+
+/* Returns what that has cost. */
+static uint64_t publish(const struct profile *profile, const char *step_spool)
+{
+    uint64_t before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    profile_publish(profile, step_spool);
+    return clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns;
+}
+
+static void sample_until_told(struct profile *profile, struct rings *rings, const char *step_spool)
+{
+    struct sampler *sampler = sampler_create(profile);
+    uint64_t drained_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t pause_ns = FIRST_PAUSE_NS;
+    uint64_t due_ns = drained_ns + pause_ns;
+    for (bool is_over = false; !is_over;) {
+        is_over = rings_wait(rings, STDIN_FILENO, LONGEST_WAIT_MS);
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        sampler_drain(sampler, rings, now_ns - drained_ns);
+        drained_ns = now_ns;
+        if (now_ns < due_ns || is_over)
+            continue;
+        uint64_t cost_ns = publish(profile, step_spool);
+        pause_ns = MIN(2 * pause_ns, LONGEST_PAUSE_NS);
+        due_ns = now_ns + MAX(pause_ns, cost_ns * TIME_PER_WRITING_TIME);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static struct sampler_order order;
+    static struct profile profile;
+    /* A core file would have the rings in it, and so the tasks' stacks. */
+    prctl(PR_SET_DUMPABLE, 0);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    signal(SIGXFSZ, SIG_IGN);
+    if (argc != 2 || !receive(&order, sizeof order) || order.format != SAMPLES_FORMAT ||
+        order.ring_count > MAX_RINGS) {
+        fputs("jobprof-sampler is run by jobprof, not by hand\n", stderr);
+        return EXIT_FAILURE;
+    }
+    /* Under `jobprof run` these are the command's. */
+    if (!freopen("/dev/null", "w", stdout) || !freopen("/dev/null", "w", stderr))
+        return EXIT_FAILURE;
+    struct rings *rings = rings_map(&order);
+    uint64_t ring_bytes = rings ? rings_bytes_each(rings) : 0;
+    send(STDIN_FILENO, &ring_bytes, sizeof ring_bytes, MSG_NOSIGNAL);
+    if (!rings || !receive(&profile.sampling, sizeof profile.sampling))
+        return EXIT_FAILURE;
+    profile.sampling.flags |= SAMPLING_ENDED_EARLY;
+    sample_until_told(&profile, rings, argv[1]);
+    if (receive(&(char){0}, 1))
+        profile.sampling.flags &= ~(uint32_t)SAMPLING_ENDED_EARLY;
+    publish(&profile, argv[1]);
+    shutdown(STDIN_FILENO, SHUT_WR);
+    return EXIT_SUCCESS;
+}

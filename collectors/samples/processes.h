@@ -1,0 +1,39 @@
+/* What each of the step's living processes is called, and has mapped as code. */
+#ifndef JOBPROF_COLLECTORS_SAMPLES_PROCESSES_H
+#define JOBPROF_COLLECTORS_SAMPLES_PROCESSES_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+
+#include "collectors/samples/modules.h"
+#include "formats/samples.h"
+
+struct process {
+    pid_t pid;
+    uint32_t owner; /* the rank that it is or descends from, or 0 */
+    struct sampled_program program;
+    GArray *mappings;
+    GPtrArray *modules;
+    int threads;
+    bool is_stale; /* records of it may have been lost */
+};
+
+struct processes;
+
+struct processes *processes_create(GPtrArray *modules);
+
+/* Takes any record but a sample. */
+void processes_follow(struct processes *processes, const struct perf_event_header *record);
+
+/* /proc makes up for records that were lost. It lasts until the next record. */
+struct process *processes_find(struct processes *processes, pid_t pid);
+
+struct location {
+    bool is_code;
+    const struct module *module; /* may be NULL */
+    uint64_t address;            /* that the module was linked for */
+};
+
+struct location process_locate(struct process *process, uint64_t address);
+
+#endif

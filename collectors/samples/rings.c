@@ -1,0 +1,143 @@
+#include "collectors/samples/rings.h"
+
+#include <glib.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/compare.h"
+
+struct ring {
+    struct perf_event_mmap_page *control;
+    const char *data;
+    uint64_t tail;
+};
+
+struct entry {
+    uint64_t time_ns;
+    uint64_t position;
+    const struct ring *ring;
+};
+
+struct rings {
+    size_t count;
+    uint64_t bytes;
+    struct ring each[MAX_RINGS];
+    struct pollfd awaited[MAX_RINGS + 1];
+    GArray *entries;
+    uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)]; /* a record that wraps round */
+};
+
+static bool map_all(struct rings *rings, const struct sampler_order *order)
+{
+    size_t page_bytes = (size_t)getpagesize();
+    for (; rings->count < order->ring_count; rings->count++) {
+        int descriptor = order->descriptors[rings->count];
+        char *start = mmap(NULL, page_bytes + rings->bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+                           descriptor, 0);
+        if (start == MAP_FAILED) {
+            while (rings->count)
+                munmap(rings->each[--rings->count].control, page_bytes + rings->bytes);
+            return false;
+        }
+        rings->each[rings->count] = (struct ring){(void *)start, start + page_bytes, 0};
+        rings->awaited[rings->count] = (struct pollfd){descriptor, POLLIN, 0};
+    }
+    return true;
+}
+
+struct rings *rings_map(const struct sampler_order *order)
+{
+    struct rings *rings = g_new0(struct rings, 1);
+    for (rings->bytes = MOST_RING_BYTES; rings->bytes >= LEAST_RING_BYTES; rings->bytes /= 2) {
+        if (rings->bytes * order->ring_count <= ALL_RINGS_BYTES && map_all(rings, order)) {
+            rings->entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+            return rings;
+        }
+    }
+    g_free(rings);
+    return NULL;
+}
+
+uint64_t rings_bytes_each(const struct rings *rings)
+{
+    return rings->bytes;
+}
+
+bool rings_wait(struct rings *rings, int descriptor, int timeout_ms)
+{
+    rings->awaited[rings->count] = (struct pollfd){descriptor, POLLIN, 0};
+    return poll(rings->awaited, rings->count + 1, timeout_ms) > 0 &&
+           rings->awaited[rings->count].revents;
+}
+
+/* Records are made of whole words, so none of these wraps round. */
+static const void *word_at(const struct rings *rings, const struct ring *ring, uint64_t position)
+{
+    return ring->data + (position & (rings->bytes - 1));
+}
+
+/* Takes the ring's records up to that time. Returns the latest time among them. */
+static uint64_t gather_from(struct rings *rings, struct ring *ring, uint64_t until_ns)
+{
+    uint64_t latest_ns = 0;
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    while (ring->tail < head) {
+        const struct perf_event_header *header = word_at(rings, ring, ring->tail);
+        size_t time_offset = header->type == PERF_RECORD_SAMPLE ? sizeof *header + sizeof(uint64_t)
+                                                                : header->size - sizeof(uint64_t);
+        struct entry entry = {*(const uint64_t *)word_at(rings, ring, ring->tail + time_offset),
+                              ring->tail, ring};
+        if (entry.time_ns > until_ns)
+            break;
+        g_array_append_val(rings->entries, entry);
+        latest_ns = MAX(latest_ns, entry.time_ns);
+        ring->tail += header->size;
+    }
+    return latest_ns;
+}
+
+static int compare_entries(const void *one, const void *other)
+{
+    return COMPARE(((const struct entry *)one)->time_ns, ((const struct entry *)other)->time_ns);
+}
+
+/* While we go round, a process may map a library on a CPU that we have passed, and be sampled in it
+ * on one that we have not. The second round finds all that came before what the first has found. */
+size_t rings_gather(struct rings *rings)
+{
+    uint64_t latest_ns = 0;
+    for (size_t i = 0; i < rings->count; i++) {
+        uint64_t time_ns = gather_from(rings, &rings->each[i], UINT64_MAX);
+        latest_ns = MAX(latest_ns, time_ns);
+    }
+    for (size_t i = 0; i < rings->count; i++)
+        gather_from(rings, &rings->each[i], latest_ns);
+    g_array_sort(rings->entries, compare_entries);
+    return rings->entries->len;
+}
+
+struct perf_event_header rings_header(const struct rings *rings, size_t index)
+{
+    const struct entry *entry = &g_array_index(rings->entries, struct entry, index);
+    return *(const struct perf_event_header *)word_at(rings, entry->ring, entry->position);
+}
+
+const struct perf_event_header *rings_record(struct rings *rings, size_t index)
+{
+    const struct entry *entry = &g_array_index(rings->entries, struct entry, index);
+    const struct perf_event_header *record = word_at(rings, entry->ring, entry->position);
+    size_t before_end = rings->bytes - (entry->position & (rings->bytes - 1));
+    if (record->size <= before_end)
+        return record;
+    memcpy(rings->joined, record, before_end);
+    memcpy((char *)rings->joined + before_end, entry->ring->data, record->size - before_end);
+    return (const void *)rings->joined;
+}
+
+void rings_release(struct rings *rings)
+{
+    g_array_set_size(rings->entries, 0);
+    for (size_t i = 0; i < rings->count; i++)
+        __atomic_store_n(&rings->each[i].control->data_tail, rings->each[i].tail, __ATOMIC_RELEASE);
+}

@@ -1,0 +1,32 @@
+/* The kernel's rings of records, one for each CPU. */
+#ifndef JOBPROF_COLLECTORS_SAMPLES_RINGS_H
+#define JOBPROF_COLLECTORS_SAMPLES_RINGS_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+
+#include "formats/samples.h"
+
+struct rings;
+
+/* As large as the kernel allows. Returns NULL if that is too little. */
+struct rings *rings_map(const struct sampler_order *order);
+
+uint64_t rings_bytes_each(const struct rings *rings);
+
+/* Until a ring is half full, or the time is up. Returns true if the descriptor can be read. */
+bool rings_wait(struct rings *rings, int descriptor, int timeout_ms);
+
+/* Takes the records that have come, in the order of their times. Returns how many they are. */
+size_t rings_gather(struct rings *rings);
+
+/* Only its header, which costs less. */
+struct perf_event_header rings_header(const struct rings *rings, size_t index);
+
+/* It lasts until the next call. */
+const struct perf_event_header *rings_record(struct rings *rings, size_t index);
+
+/* Gives their room back to the kernel. */
+void rings_release(struct rings *rings);
+
+#endif

@@ -1,0 +1,153 @@
+"use strict";
+/* A flame graph, with callers above what they call. */
+
+const MOST_FLAME_FRAMES = 2000;
+const MOST_FLAME_DEPTH = 256;
+const FLAME_ROW_PIXELS = 20;
+
+/**
+ * @typedef {object} Call
+ * @property {string} name
+ * @property {string} kind
+ * @property {number} depth
+ * @property {number} start the samples to its left
+ * @property {number} samples
+ * @property {Call | null} caller
+ * @property {Call[]} callees
+ * @property {HTMLElement} box
+ */
+
+/** The root, and then the calls, each after its caller.
+ * @param {Json[]} frames @param {number} samples */
+function callsOf(frames, samples) {
+    /** @type {Call} */
+    const root = {name: "all", kind: "", depth: 0, start: 0, samples, caller: null, callees: [],
+        box: html("div")};
+    const calls = [root];
+    const path = [root];
+    for (const frame of frames.slice(0, MOST_FLAME_FRAMES)) {
+        const caller = path[figureOf(frame.depth) ?? -1];
+        if (!caller || caller.depth >= MOST_FLAME_DEPTH)
+            continue;
+        const before = caller.callees[caller.callees.length - 1];
+        const start = before ? before.start + before.samples : caller.start;
+        /** @type {Call} */
+        const call = {name: textOf(frame.function), kind: textOf(frame.kind),
+            depth: caller.depth + 1, start, caller, callees: [], box: html("div"),
+            samples: Math.min(figureOf(frame.samples) ?? 0, caller.start + caller.samples - start)};
+        caller.callees.push(call);
+        path.splice(call.depth, path.length, call);
+        calls.push(call);
+    }
+    return calls;
+}
+
+/** @param {Call} inner @param {Call} outer */
+function isWithin(inner, outer) {
+    return inner.depth >= outer.depth && inner.start >= outer.start &&
+        inner.start < outer.start + outer.samples;
+}
+
+/** Gives the call the whole width.
+ * @param {HTMLElement} graph @param {Call[]} calls @param {Call} chosen */
+function zoomTo(graph, calls, chosen) {
+    for (const call of calls) {
+        const isAbove = call !== chosen && isWithin(chosen, call);
+        call.box.hidden = !isAbove && !isWithin(call, chosen);
+        call.box.classList.toggle("above", isAbove);
+        const share = isAbove ? 1 : call.samples / chosen.samples;
+        call.box.classList.toggle("thin", share < 0.02);
+        const left = isAbove ? 0 : (call.start - chosen.start) / chosen.samples;
+        call.box.style.left = `${100 * left}%`;
+        call.box.style.width = `${100 * share}%`;
+    }
+    const deepest = greatestOf(calls.map(call => call.box.hidden ? 0 : call.depth));
+    graph.style.height = `${(deepest + 1) * FLAME_ROW_PIXELS}px`;
+}
+
+/** Returns the samples of the calls that match, each counted once.
+ * @param {Call[]} calls @param {string} wanted */
+function markMatches(calls, wanted) {
+    let [samples, countedTo] = [0, 0];
+    for (const call of calls.slice(1)) {
+        const matches = call.name.toLowerCase().includes(wanted.toLowerCase());
+        call.box.classList.toggle("faded", !matches);
+        call.box.classList.toggle("match", matches && wanted !== "");
+        if (matches && call.start >= countedTo) {
+            samples += call.samples;
+            countedTo = call.start + call.samples;
+        }
+    }
+    return samples;
+}
+
+/** @param {Call[]} calls */
+function flameSearch(calls) {
+    const field = withAttributes(document.createElement("input"),
+        {type: "search", placeholder: "Part of a function's name"});
+    const result = withAttributes(html("span"), {role: "status"});
+    field.addEventListener("input", () => {
+        const share = markMatches(calls, field.value) / calls[0].samples;
+        result.textContent = !field.value ? ""
+            : share ? `${fineShareLabel(share)} of the samples` : "no match";
+    });
+    return html("label.choice", "Search", field, result);
+}
+
+/** @param {Call} call @param {string} key @returns {Call | null | undefined} */
+function neighbourOf(call, key) {
+    const siblings = call.caller?.callees ?? [];
+    const widest = [...call.callees].sort((one, other) => other.samples - one.samples)[0];
+    return {ArrowUp: call.caller, ArrowDown: widest ?? null,
+        ArrowLeft: siblings[siblings.indexOf(call) - 1] ?? null,
+        ArrowRight: siblings[siblings.indexOf(call) + 1] ?? null}[key];
+}
+
+/** @param {Call} call @param {string[]} description @param {() => void} zoom */
+function callBox(call, description, zoom) {
+    const box = withAttributes(button(`button.${kindClass(call.kind)}`, call.name, zoom),
+        {tabindex: call.caller ? -1 : 0});
+    box.style.top = `${call.depth * FLAME_ROW_PIXELS}px`;
+    for (const event of ["mouseenter", "focus"])
+        box.addEventListener(event, () => showTooltip(box, description));
+    for (const event of ["mouseleave", "blur", "click"])
+        box.addEventListener(event, hideTooltip);
+    box.addEventListener("keydown", event => {
+        const next = neighbourOf(call, event.key);
+        if (next !== undefined)
+            event.preventDefault();
+        next?.box.focus();
+    });
+    return box;
+}
+
+/** @param {Json} sampling */
+function flameGraph(sampling) {
+    const flame = objectOf(sampling.flame);
+    const calls = callsOf(objectsOf(flame.frames), figureOf(sampling.samples) || 1);
+    const graph = withAttributes(html("div.flame"), {role: "group", "aria-label": "Flame graph"});
+    const reset = button("button.link", "Zoom out", () => zoom(calls[0]));
+    /** @param {Call} chosen */
+    const zoom = chosen => {
+        zoomTo(graph, calls, chosen);
+        reset.hidden = chosen === calls[0];
+    };
+    for (const call of calls) {
+        const share = call.samples / calls[0].samples;
+        const time = figureOf(sampling.time_s);
+        call.box = callBox(call, [`${fineShareLabel(share)} of the samples` +
+            (time === null ? "" : `, ${secondsLabel(share * time)}`), call.name,
+        KINDS.get(call.kind)?.[0] ?? ""], () => zoom(call));
+        graph.append(call.box);
+    }
+    zoom(calls[0]);
+    const kinds = [...KINDS].filter(([kind]) => calls.some(call => call.kind === kind));
+    return html("div", html("div.flame-tools", flameSearch(calls), reset),
+        legend(...kinds.map(([kind, [name]]) => /** @type {[string, string]} */ (
+            [kindClass(kind), name]))),
+        graph,
+        note("Each function is below its caller, and as wide as its time with what it calls.",
+            "Click one to zoom in; the arrow keys move between them.",
+            `Those under ${roundedLabel(100 * sumOf([flame.least_share]))}% are left out;`,
+            "`jobprof export --format=folded` has all."));
+}
