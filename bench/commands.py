@@ -59,12 +59,11 @@ def profiled(command: Sequence[str], mode: str = "counts") -> Profiled:
 
 
 def seconds_and_mib(command: List[str]) -> Tuple[float, float]:
+    """A child of our own would start with our peak memory as its own."""
     start = time.monotonic()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return time.monotonic() - start, usage.ru_maxrss / 1024
+    done = subprocess.run([program("time"), "--format=%M", *command], stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, check=True)
+    return time.monotonic() - start, int(done.stderr.split()[-1]) / 1024
 
 
 def verdict(value: float, target: float, unit: str = "") -> str:

@@ -97,7 +97,6 @@ static void copy_section(void *context, const struct section *section)
         part_write(copying->writer, LOG_SERIES, section, section->size);
     } else if (section->type == LOG_ROW && section->size >= sizeof(struct log_row)) {
         struct log_row *row = copy(copying, section, section->size);
-        row->hash = 0;
         row->latest = 0;
         write_copy(copying, LOG_ROW);
     } else if (section->type == LOG_USE) {

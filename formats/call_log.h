@@ -95,8 +95,8 @@ struct log_row {
     uint32_t number;
     uint32_t series;
     uint32_t length;
-    uint32_t hash;   /* these two are the writer's own, */
-    uint64_t latest; /* and 0 in a part */
+    uint32_t unused;
+    uint64_t latest; /* the writer's own, and 0 in a part */
     uint8_t bytes[];
 };
 

@@ -52,40 +52,42 @@ static uint32_t hash_bytes(const uint8_t *bytes, size_t length)
         memcpy(&word, bytes + at, sizeof word);
         hash = hash_mix(hash ^ word);
     }
-    return (uint32_t)hash;
+    return (uint32_t)hash | 1U << 31;
 }
 
-/* The row's slot, or the empty one where it belongs. */
-static struct log_row **slot_of(const struct series *series, uint32_t hash, const uint8_t *bytes,
-                                size_t length)
+/* The row's slot, or the empty one where it belongs. Without bytes it is always an empty one. */
+static uint32_t slot_of(const struct series *series, uint32_t hash, const uint8_t *bytes,
+                        size_t length)
 {
     for (uint32_t index = hash;; index++) {
-        struct log_row **slot = &series->rows[index & (series->row_slots - 1)];
-        const struct log_row *row = *slot;
-        if (!row ||
-            (row->hash == hash && row->length == length && memcmp(row->bytes, bytes, length) == 0))
+        uint32_t slot = index & (series->row_slots - 1);
+        if (!series->hashes[slot] ||
+            (bytes && series->hashes[slot] == hash && series->rows[slot]->length == length &&
+             memcmp(series->rows[slot]->bytes, bytes, length) == 0))
             return slot;
     }
 }
 
 static bool make_room_for_row(struct series *series)
 {
-    if (2 * series->row_count < series->row_slots)
+    if (series->row_count < series->row_slots / 4 * 3)
         return true;
-    struct log_row **old_rows = series->rows;
-    uint32_t old_slots = series->row_slots;
-    uint32_t slots = old_slots ? 2 * old_slots : FIRST_ROW_SLOTS;
-    struct log_row **rows = allocate(series->head, slots, sizeof(void *));
+    struct series old = *series;
+    uint32_t slots = old.row_slots ? 2 * old.row_slots : FIRST_ROW_SLOTS;
+    struct log_row **rows = allocate(series->head, slots, sizeof(void *) + sizeof(uint32_t));
     if (!rows)
         return false;
     series->rows = rows;
+    series->hashes = (void *)(rows + slots);
     series->row_slots = slots;
-    for (uint32_t i = 0; i < old_slots; i++) {
-        struct log_row *row = old_rows[i];
-        if (row)
-            *slot_of(series, row->hash, row->bytes, row->length) = row;
+    for (uint32_t i = 0; i < old.row_slots; i++) {
+        if (!old.hashes[i])
+            continue;
+        uint32_t slot = slot_of(series, old.hashes[i], NULL, 0);
+        series->hashes[slot] = old.hashes[i];
+        rows[slot] = old.rows[i];
     }
-    free(old_rows);
+    free(old.rows);
     return true;
 }
 
@@ -94,9 +96,9 @@ static struct log_row *find_row(struct series *series, const uint8_t *bytes, siz
     if (!make_room_for_row(series))
         return NULL;
     uint32_t hash = hash_bytes(bytes, length);
-    struct log_row **slot = slot_of(series, hash, bytes, length);
-    if (*slot)
-        return *slot;
+    uint32_t slot = slot_of(series, hash, bytes, length);
+    if (series->hashes[slot])
+        return series->rows[slot];
     uint32_t number = 0;
     struct log_row *row = record_reserve_in_log(sizeof *row + length, series->head, &number);
     if (!row)
@@ -104,11 +106,11 @@ static struct log_row *find_row(struct series *series, const uint8_t *bytes, siz
     row->number = number;
     row->series = series->record->number;
     row->length = (uint32_t)length;
-    row->hash = hash;
     memcpy(row->bytes, bytes, length);
     record_publish(&row->section, LOG_ROW);
     series->row_count++;
-    *slot = row;
+    series->hashes[slot] = hash;
+    series->rows[slot] = row;
     return row;
 }
 

@@ -12,7 +12,9 @@ struct series {
     struct log_head *head;
     struct log_series *record;
 
-    struct log_row **rows; /* open addressing */
+    /* Open addressing. A search reads only the hashes, which are never 0, until one fits. */
+    uint32_t *hashes;
+    struct log_row **rows; /* the memory of both */
     uint32_t row_slots;
     uint32_t row_count;
 
