@@ -116,3 +116,5 @@ CREATE TABLE cells (
     history BLOB NOT NULL,
     PRIMARY KEY (scope, span, day)
 );
+-- A year's chart would else fetch a page for each of a scope's days.
+CREATE INDEX cell_totals ON cells (scope, span, day, totals);

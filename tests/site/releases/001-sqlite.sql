@@ -140,4 +140,5 @@ CREATE INDEX names_by_user ON names (user_name, topic, day);
 CREATE INDEX scopes_by_user ON scopes (labels, user_name);
 CREATE INDEX scopes_by_account ON scopes (labels, account);
 CREATE INDEX scopes_by_app ON scopes (labels, app);
+CREATE INDEX cell_totals ON cells (scope, span, day, totals);
 COMMIT;
