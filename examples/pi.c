@@ -8,7 +8,10 @@
 #include <mpi.h>
 #include <stdio.h>
 
-enum { SECONDS = 5, STRIPS_PER_ROUND = 20000000 };
+enum {
+    SECONDS = 5,
+    STRIPS_PER_ROUND = 20000000
+};
 
 static double area_of_share(long strips, int rank, int ranks)
 {

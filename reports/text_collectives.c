@@ -10,7 +10,7 @@
 #define NAME_COLUMNS 24
 #define SPLIT_FORMAT "%12s%11s%11s%7s%11s\n"
 #define LATE_FORMAT "%12s%12s%11s%16s\n"
-#define PATTERN_FORMAT "%-12s%11s%6s%6s%6s%10s\n"
+#define PATTERN_FORMAT "%11s%6s%8s%6s%10s\n"
 
 static struct label share_of(double part, double whole)
 {
@@ -27,7 +27,7 @@ static void add_splits(GString *page, const json_t *timings)
 {
     const json_t *functions = json_object_get(timings, "functions");
     g_string_append_printf(page, "\n%-*s" SPLIT_FORMAT, NAME_COLUMNS, "Collective", "Calls", "Time",
-                           "Waiting", "", "The rest");
+                           "Waiting", "Share", "The rest");
     for (size_t i = 0; i < json_array_size(functions); i++) {
         const json_t *function = json_array_get(functions, i);
         page_cell(page, text_at(function, "function"), NAME_COLUMNS);
@@ -68,17 +68,17 @@ static void add_patterns(GString *page, const json_t *counts)
 {
     const json_t *patterns = json_object_get(counts, "patterns");
     bool has_estimate = false;
-    g_string_append_printf(page, "\n%-20s%5s    " PATTERN_FORMAT, "Count matrix of", "Ranks",
-                           "Shape", "Calls", "", "Time", "Zeros", "Each call");
+    g_string_append_printf(page, "\n%-19s%6s  %-12s" PATTERN_FORMAT, "Count matrix of", "Ranks",
+                           "Shape", "Calls", "Share", "Of time", "Zeros", "Each call");
     for (size_t i = 0; i < json_array_size(patterns) && i < ROWS_SHOWN; i++) {
         const json_t *pattern = json_array_get(patterns, i);
         bool is_estimate = json_is_true(json_object_get(pattern, "time_estimated"));
         has_estimate |= is_estimate;
         page_cell(page, text_at(pattern, "function"), 19);
-        g_string_append_printf(page, "%6lld    ", integer_at(pattern, "ranks"));
+        g_string_append_printf(page, "%6lld  ", integer_at(pattern, "ranks"));
         page_cell(page, text_at(pattern, "shape"), 12);
         g_string_append_printf(
-            page, "%11s%6s%6s%6s%10s\n", count_label(integer_at(pattern, "calls")).text,
+            page, PATTERN_FORMAT, count_label(integer_at(pattern, "calls")).text,
             share_label(json_object_get(pattern, "call_share")).text,
             label_of("%s%s", is_estimate ? "~" : "",
                      share_label(json_object_get(pattern, "time_share")).text)

@@ -1,5 +1,6 @@
 """embed.py FILE... FOLDER/TABLE.c: writes C that defines TABLE, as in common/embedded.h."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Iterator, List
@@ -7,10 +8,18 @@ from typing import Iterator, List
 BYTES_PER_LINE = 24
 
 
+def without_comments(path: Path) -> bytes:
+    """Those that have their lines to themselves are a fifth of each report.html."""
+    content = path.read_bytes()
+    if path.suffix not in (".js", ".css"):
+        return content
+    return re.sub(rb"(?ms)^ */\*(?:(?!\*/).)*\*/\n", b"", content)
+
+
 def c_lines(table: str, paths: List[Path]) -> Iterator[str]:
     yield '#include "common/embedded.h"'
     for index, path in enumerate(paths):
-        content = path.read_bytes() + b"\0"
+        content = without_comments(path) + b"\0"
         yield f"static const unsigned char file_{index}[] = {{"
         for start in range(0, len(content), BYTES_PER_LINE):
             yield "".join(f"{byte}," for byte in content[start:start + BYTES_PER_LINE])

@@ -36,6 +36,7 @@ def synthetic_summary():
     members = json.loads((HERE / "synthetic_members.json").read_text())
     summary.update(members["job"])
     summary["runs"][0].update(members["run"])
+    summary["runs"][0]["collectives"] = summary_of("collectives")["runs"][0]["collectives"]
     return summary
 
 
@@ -219,6 +220,23 @@ class ReportPage(unittest.TestCase):
                       self.text.replace(" ", ""))
         self.assertIn("nodes", [row[0] for row in rows("Shortened lists")])
         self.assert_fits_a_phone()
+
+    def test_late_arrivals_and_count_matrices_agree_with_the_text(self):
+        self.open("collectives")
+        split, late = rows("Late arrivals")[:2]
+        self.assertIn(" ".join(split), self.text)
+        self.assertIn(f"{late[0]} on {late[1]} {' '.join(late[4:])} to MPI_Alltoallv", self.text)
+        self.assertRegex(late[3], r"^exchange_evenly per_call.c:\d+$")
+        self.assertEqual(rows("Count matrices")[0][:5],
+                         ["MPI_Alltoallv, matrix 0.0", "2", "dense", "20", "100%"])
+        self.assertIn("Between nodes 160 B Within a node 0 B Within a rank 160 B",
+                      words(card("Count matrices")))
+        press(within("Count matrices", ".plot"), Keys.RIGHT)
+        self.assertEqual(tooltip(), "From rank 0 to rank 1 4 B in each call")
+        self.assert_fits_a_phone()
+        self.open("large")
+        press(within("Count matrices", ".plot"), Keys.DOWN)
+        self.assertIn("From ranks 3125-6249 to ranks 0-3124", tooltip())
 
     def test_each_earlier_release_opens(self):
         for release in (HERE / "../e2e/releases").glob("*/"):

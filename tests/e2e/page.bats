@@ -23,13 +23,18 @@ srun --mpi=pmix --kill-on-bad-exit $RING 10 kill
 END
 }
 
+run_collectives() {
+    as_user srun --mpi=pmix -N2 -n2 --profile-mpi=counts,timings --profile-mpi-dir=collectives \
+        "$JOBPROF_PROGRAMS/openmpi/per_call" late 20 alltoallv 1 >/dev/null
+}
+
 make_synthetic_parts() {
     local libraries
     read -ra libraries < <(pkg-config --cflags --libs glib-2.0 libzstd)
     cc -O2 -D_GNU_SOURCE -I"$CHECKOUT" "$CHECKOUT/bench/parts.c" \
         "$JOBPROF_BUILD"/lib{stages,base}.a "${libraries[@]}" -o "$BATS_TEST_TMPDIR/parts"
     mkdir -p large/data
-    "$BATS_TEST_TMPDIR/parts" large/data 1000
+    "$BATS_TEST_TMPDIR/parts" large/data 1000 1
     echo 1 >large/data/job
     "$JOBPROF_PREFIX/bin/jobprof" report large >/dev/null
 }
@@ -86,6 +91,7 @@ make_synthetic_parts() {
     contains "$slow" 1
     make_synthetic_parts &
     run_several
+    run_collectives
     wait $!
     (($(stat --format=%s solver/report.html) < 150 * 1024))
     (($(stat --format=%s large/report.html) < 2 * 1024 * 1024))

@@ -132,13 +132,13 @@ function plainBars(rows, label) {
 
 /** @param {Json} sizes */
 function blockSizeBars(sizes) {
-    const bins = Object.keys(sizes).slice(0, MOST_ROWS).map(Number);
+    const bins = Object.keys(sizes).slice(0, MOST_ROWS).map(Number)
+        .filter(least => figureOf(least) !== null);
     /** @param {number} least @param {number | undefined} next */
     const name = (least, next) => !least ? "empty"
         : next ? `${bytesLabel(least)} to under ${bytesLabel(next)}` : `from ${bytesLabel(least)}`;
-    return plainBars(bins.map(
-        (least, index) => [name(least, bins[index + 1]).replace(/\.0/g, ""), sizes[least]]),
-    countLabel);
+    return plainBars(bins.flatMap((least, index) => !figureOf(sizes[least]) ? []
+        : [[name(least, bins[index + 1]).replace(/\.0/g, ""), sizes[least]]]), countLabel);
 }
 
 /** @param {Json} run @param {Json} bandwidth @param {string} direction */
@@ -160,17 +160,17 @@ function bandwidthView(run, bandwidth, direction) {
 function trafficViews(run, counts) {
     const bandwidth = objectOf(counts.bandwidth);
     /** @type {(direction: string) => [string, () => HTMLElement]} */
-    const rates = direction =>
-        [`bandwidth ${direction}`, () => bandwidthView(run, bandwidth, direction)];
-    return chooser("Show", [
-        ["where the bytes went", () => plainBars([["Between nodes", counts.bytes_between_nodes],
+    const rates = direction => [direction, () => bandwidthView(run, bandwidth, direction)];
+    return html("div.stacked",
+        html("h3", "Where the bytes went"),
+        plainBars([["Between nodes", counts.bytes_between_nodes],
             ["Within a node", counts.bytes_within_nodes], ["Within a rank", counts.bytes_to_self]],
-        bytesLabel)],
-        ["blocks by size", () => blockSizeBars(objectOf(counts.sizes))],
-        ["calls by shape", () => plainBars(
-            namedOf(counts.shapes).map(shape => [textOf(shape.name), shape.calls]), countLabel)],
-        ...listOf(bandwidth.sent_bytes_per_s).length ? ["sent", "received"].map(rates) : [],
-    ]);
+        bytesLabel),
+        html("h3", "Blocks by size"), blockSizeBars(objectOf(counts.sizes)),
+        html("h3", "Calls by shape"),
+        plainBars(namedOf(counts.shapes).map(one => [textOf(one.name), one.calls]), countLabel),
+        listOf(bandwidth.sent_bytes_per_s).length > 0 &&
+            [html("h3", "Bandwidth"), chooser("Of what is", ["sent", "received"].map(rates))]);
 }
 
 /** @param {Json} run */
@@ -183,8 +183,8 @@ function countMatricesSection(run) {
     const drawn = patterns.filter(one => listOf(objectOf(one.matrix).bytes).length > 0);
     const folder = textOf(collectives.alltoallv_folder);
     return html("div", patternTable(patterns),
-        html("div.columns", drawn.length > 0 && chooser("Heat map of",
-            drawn.map(one => [patternName(one), () => patternView(one)])),
+        html("div.columns", drawn.length > 0 && html("div.stacked", html("h3", "Bytes in one call"),
+            chooser("Of", drawn.map(one => [patternName(one), () => patternView(one)]))),
         trafficViews(run, counts)),
         note(`${nounLabel(counts.calls, "call")} had ${countLabel(counts.patterns_total)} distinct`,
             counts.patterns_total === 1 ? "matrix." : "matrices.",
