@@ -141,6 +141,10 @@ static int write_output(const struct order *order, const struct export_source *s
 
 static void tell_gaps_in_calls(const json_t *summary)
 {
+    if (json_is_integer(
+            json_object_get(json_object_get(summary, "collectives"), "communicators")) &&
+        !integer_at(json_object_get(summary, "collectives"), "communicators"))
+        notify_stderr("the run has kept no collective call");
     const json_t *missing = json_object_get(summary, "missing");
     for (size_t i = 0; i < json_array_size(missing); i++) {
         const json_t *gap = json_array_get(missing, i);

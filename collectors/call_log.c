@@ -141,6 +141,8 @@ void write_call_log(const char *path, const struct record *record, const struct 
     struct copying copying = {.writer = writer, .section = section};
     set_scale(&copying, &clocks->by_source[source], head.test_clock);
     head.clock = 2 * g_str_hash(head.test_clock) + source;
+    for (int end = 0; end < 2; end++)
+        head.ends[end] = head.ends[end] ? moment_ns(&copying, head.ends[end]) : 0;
     memset(head.test_clock, 0, sizeof head.test_clock);
     part_write(writer, LOG_HEAD, &head, sizeof head);
     if (places)

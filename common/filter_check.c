@@ -10,13 +10,18 @@
 static int check_word(const struct filter_word *word, struct error *err)
 {
     const char *nearest = NULL;
-    int least = MAX_EDITS + 1;
+    int least = 2 * (MAX_EDITS + 1);
+    if (word->typed[0] == '^' || word->typed[0] == '!')
+        return fail(err, "to leave a function out, write -%.40s", word->typed + 1);
     for (const struct mpi_function *function = mpi_functions; function->name; function++) {
         char name[SPELLING_SIZE];
         if (filter_word_matches(word, function))
             return 0;
         filter_simplify(name, function->name);
-        int edits = edits_between(name, word->name);
+        /* Of two that are as near, the one that ends alike. */
+        bool ends_alike =
+            *word->name && name[strlen(name) - 1] == word->name[strlen(word->name) - 1];
+        int edits = 2 * edits_between(name, word->name) + !ends_alike;
         nearest = edits < least ? function->name : nearest;
         least = edits < least ? edits : least;
     }

@@ -53,6 +53,7 @@ struct log_head {
     uint32_t pid;
     uint32_t clock;      /* the ranks of one part that have the same number share a clock */
     char test_clock[48]; /* JOBPROF_TEST_CLOCK */
+    uint64_t ends[2];    /* the returns from MPI_Init and MPI_Finalize, or 0 */
 };
 
 /* A call site of the rank, as the part's places. Ends after the last of them, or one later. */

@@ -81,10 +81,10 @@ static json_t *stop_summary(const struct call_book *book, json_t *missing)
         return json_null();
     unsigned number = stop.series ? stop.series->communicator->number : 0;
     g_autofree char *what =
-        stop.series ? g_strdup_printf("single collective calls, from call %" PRIu64
-                                      " of %s on communicator %u on",
+        stop.series ? g_strdup_printf("collective calls one by one, beginning with call %" PRIu64
+                                      " of %s on communicator %u",
                                       stop.call, stop.series->function, number)
-                    : g_strdup("single calls of the collectives and communicators that came last");
+                    : g_strdup("calls one by one, of the collectives that began last");
     g_autofree char *remedy = g_strconcat("The totals are exact. ", causes[stop.why][1], NULL);
     missing_add(missing, what, causes[stop.why][0], remedy);
     if (!stop.series)
@@ -96,12 +96,12 @@ static json_t *stop_summary(const struct call_book *book, json_t *missing)
 static void explain_gaps(const struct call_book *book, json_t *missing)
 {
     if (book->head.flags & LOG_LACKS_COMMUNICATORS)
-        missing_add(missing, "single collective calls on some communicators",
+        missing_add(missing, "collective calls one by one, on some communicators",
                     "they reach into another world, or were made by a call that is not standard",
                     "Their calls are in the figures per function.");
     for (guint i = 0; i < book->series->len; i++) {
         if (!series_has_all_ranks(book->series->pdata[i])) {
-            missing_add(missing, "some ranks' share in single collective calls",
+            missing_add(missing, "some ranks' share in the kept collective calls",
                         "they have kept none on that communicator",
                         "The counts and waits are those of the other ranks.");
             return;
@@ -114,7 +114,8 @@ void set_collectives(json_t *summary, const struct run *run)
     const struct call_book *book = run->calls;
     json_t *missing = json_object_get(summary, "missing");
     if (book && book->series->len && run_is_folded(run))
-        missing_add(missing, "single collective calls", "each process was an MPI world of one rank",
+        missing_add(missing, "collective calls one by one",
+                    "each process was an MPI world of one rank",
                     "An export has those of the first.");
     if (!book || run_is_folded(run)) {
         json_object_set_new(summary, "collectives", json_null());

@@ -2,6 +2,7 @@
 
 #include "aggregator/calls/calls.h"
 #include "aggregator/run_summary.h"
+#include "common/text.h"
 #include "formats/clock.h"
 #include "formats/place.h"
 
@@ -18,6 +19,7 @@ struct habit {
     const struct part_place *place; /* may be NULL */
     uint64_t calls;
     GArray *delays_ns; /* float; may be NULL */
+    double delay_sum_ns;
     double caused_ns;
 };
 
@@ -31,7 +33,6 @@ struct lateness {
     GHashTable *habits;
     GPtrArray *in_order;
     const struct series *series;
-    double least_ns;
     struct recent *recents;
     int64_t *entries_ns;
 };
@@ -75,11 +76,9 @@ void lateness_free(struct lateness *lateness)
     g_free(lateness);
 }
 
-void lateness_begin_series(struct lateness *lateness, const struct series *series,
-                           double clock_error_ns)
+void lateness_begin_series(struct lateness *lateness, const struct series *series)
 {
     lateness->series = series;
-    lateness->least_ns = MAX(LEAST_LATE_NS, 2 * clock_error_ns);
     g_free(lateness->recents);
     lateness->recents = g_new0(struct recent, series->members->len);
     lateness->entries_ns = g_renew(int64_t, lateness->entries_ns, series->members->len);
@@ -115,38 +114,49 @@ static void add_delay(struct habit *habit, float delay_ns)
     if (!habit->delays_ns)
         habit->delays_ns = g_array_new(FALSE, FALSE, sizeof delay_ns);
     g_array_append_val(habit->delays_ns, delay_ns);
+    habit->delay_sum_ns += delay_ns;
 }
 
-/* Late is after the middle rank. The call's waits are shared among the late ranks that anyone
- * waited for, by how late they were. */
+/* What the ranks waited beyond that moment, and until when the last of them did. */
+static double waiting_after(const struct joined_call *call, guint count, int64_t moment_ns,
+                            int64_t *until_ns)
+{
+    double wait_ns = 0;
+    for (const struct arrival *one = call->arrivals; one < call->arrivals + count; one++) {
+        int64_t end_ns = one->entry_ns + one->wait_ns;
+        wait_ns += (double)MAX(end_ns - MAX(one->entry_ns, moment_ns), 0);
+        if (one->hearing == HEARD_ALL)
+            *until_ns = call->last_entry_ns;
+        else if (one->wait_ns)
+            *until_ns = MAX(*until_ns, end_ns);
+    }
+    return wait_ns;
+}
+
+/* Late is after the middle rank. The waiting from then on is shared among the late ranks that
+ * anyone waited for, by how late they were. */
 void lateness_add_call(struct lateness *lateness, const struct joined_call *call)
 {
     guint count = lateness->series->members->len;
-    double wait_ns = 0;
-    int64_t awaited_until_ns = INT64_MIN;
     for (guint i = 0; i < count; i++) {
-        const struct arrival *arrival = &call->arrivals[i];
-        habit_of(lateness, i, arrival)->calls++;
-        lateness->entries_ns[i] = arrival->entry_ns;
-        wait_ns += (double)arrival->wait_ns;
-        if (arrival->hearing == HEARD_ALL)
-            awaited_until_ns = call->last_entry_ns;
-        else if (arrival->wait_ns)
-            awaited_until_ns = MAX(awaited_until_ns, arrival->entry_ns + arrival->wait_ns);
+        habit_of(lateness, i, &call->arrivals[i])->calls++;
+        lateness->entries_ns[i] = call->arrivals[i].entry_ns;
     }
-    if ((double)(call->last_entry_ns - call->first_entry_ns) <= lateness->least_ns)
+    if (call->last_entry_ns - call->first_entry_ns <= LEAST_LATE_NS)
         return;
     sort_moments(lateness->entries_ns, count);
     int64_t middle_ns = lateness->entries_ns[(count - 1) / 2];
+    int64_t awaited_until_ns = INT64_MIN;
+    double wait_ns = waiting_after(call, count, middle_ns, &awaited_until_ns);
     double awaited_delays_ns = 0;
     for (guint i = 0; i < count && lateness->entries_ns[i] <= awaited_until_ns; i++) {
         double delay_ns = (double)(lateness->entries_ns[i] - middle_ns);
-        awaited_delays_ns += delay_ns > lateness->least_ns ? delay_ns : 0;
+        awaited_delays_ns += delay_ns > LEAST_LATE_NS ? delay_ns : 0;
     }
     for (guint i = 0; i < count; i++) {
         struct habit *habit = lateness->recents[i].habit;
         double delay_ns = (double)(call->arrivals[i].entry_ns - middle_ns);
-        if (delay_ns <= lateness->least_ns)
+        if (delay_ns <= LEAST_LATE_NS)
             continue;
         add_delay(habit, (float)delay_ns);
         if (call->arrivals[i].entry_ns <= awaited_until_ns)
@@ -165,29 +175,100 @@ static json_t *habit_summary(const struct habit *habit)
 {
     const GArray *delays = habit->delays_ns;
     g_array_sort(habit->delays_ns, compare_delays);
-    double mean_ns = 0;
-    for (guint i = 0; i < delays->len; i++)
-        mean_ns += (double)g_array_index(delays, float, i) / delays->len;
+    double mean_ns = habit->delay_sum_ns / delays->len;
     guint slight = 0;
     while (g_array_index(delays, float, slight) < mean_ns / 2)
         slight++;
     double usual_ns = g_array_index(delays, float, (slight + delays->len - 1) / 2);
     g_autofree char *function = series_function(habit->series, habit->is_nonblocking);
-    return json_pack("{s:i, s:o, s:o, s:o, s:o, s:I, s:f, s:f}", "rank", habit->rank->rank, "node",
+    return json_pack("{s:i, s:o, s:o, s:o, s:o, s:I, s:f, s:o}", "rank", habit->rank->rank, "node",
                      summary_text(habit->rank->node), "function", summary_text(function), "site",
                      habit->place ? place_summary(habit->place) : json_null(), "calls",
                      summary_count(habit->calls), "late_calls", (json_int_t)(delays->len - slight),
                      "late_s", usual_ns / NS_PER_SECOND, "wait_caused_s",
-                     habit->caused_ns / NS_PER_SECOND);
+                     habit->is_nonblocking ? json_null()
+                                           : measured(habit->caused_ns / NS_PER_SECOND));
 }
 
-json_t *lateness_summary(const struct lateness *lateness)
+/* What a delay before a nonblocking call costs is not known, so the delay itself stands in. */
+static double weight_of(const struct habit *habit)
 {
-    struct shortlist list = {json_array(), ENTRIES_LISTED, "wait_caused_s"};
-    for (guint i = 0; i < lateness->in_order->len; i++) {
-        const struct habit *habit = lateness->in_order->pdata[i];
-        if (habit->caused_ns > 0 && shortlist_wants(&list, habit->caused_ns / NS_PER_SECOND))
-            shortlist_add(&list, habit_summary(habit));
+    return habit->is_nonblocking ? habit->delay_sum_ns : habit->caused_ns;
+}
+
+static int compare_weights(const void *first, const void *second)
+{
+    return COMPARE(weight_of(*(struct habit *const *)second),
+                   weight_of(*(struct habit *const *)first));
+}
+
+/* One rank, over its habits. */
+struct debt {
+    const struct habit *worst;
+    double caused_ns;
+    uint64_t delays;
+};
+
+/* The habits are in order of weight. */
+static GPtrArray *debts_of(const GPtrArray *habits)
+{
+    GPtrArray *debts = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) by_rank = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < habits->len; i++) {
+        const struct habit *habit = habits->pdata[i];
+        if (habit->caused_ns <= 0)
+            continue;
+        struct debt *debt = g_hash_table_lookup(by_rank, habit->rank);
+        if (!debt) {
+            debt = g_new0(struct debt, 1);
+            debt->worst = habit;
+            g_hash_table_insert(by_rank, (void *)habit->rank, debt);
+            g_ptr_array_add(debts, debt);
+        }
+        debt->caused_ns += habit->caused_ns;
+        debt->delays += habit->delays_ns->len;
     }
-    return list.entries;
+    return debts;
+}
+
+/* The ranks that cost at least half as much as the costliest. */
+static json_t *latest_summary(const GPtrArray *debts)
+{
+    const struct debt *most = debts->pdata[0];
+    for (guint i = 1; i < debts->len; i++) {
+        const struct debt *debt = debts->pdata[i];
+        most = debt->caused_ns > most->caused_ns ? debt : most;
+    }
+    g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(int));
+    double caused_ns = 0;
+    for (guint i = 0; i < debts->len; i++) {
+        const struct debt *debt = debts->pdata[i];
+        if (debt->caused_ns >= most->caused_ns / 2) {
+            g_array_append_val(ranks, debt->worst->rank->rank);
+            caused_ns += debt->caused_ns;
+        }
+    }
+    g_autofree char *rank_set = text_ranges(ranks);
+    return json_pack("{s:s, s:i, s:o, s:o, s:o}", "rank_set", rank_set, "ranks", (int)ranks->len,
+                     "wait_caused_s", measured(caused_ns / NS_PER_SECOND), "delays",
+                     summary_count(most->delays), "worst", habit_summary(most->worst));
+}
+
+void set_lateness(json_t *summary, struct lateness *lateness)
+{
+    GPtrArray *habits = lateness->in_order;
+    g_ptr_array_sort(habits, compare_weights);
+    json_t *entries = json_array();
+    double caused_ns = 0;
+    guint count = 0;
+    for (; count < habits->len && weight_of(habits->pdata[count]) > 0; count++) {
+        caused_ns += ((const struct habit *)habits->pdata[count])->caused_ns;
+        if (count < ENTRIES_LISTED)
+            json_array_append_new(entries, habit_summary(habits->pdata[count]));
+    }
+    g_autoptr(GPtrArray) debts = debts_of(habits);
+    json_object_set_new(summary, "wait_caused_s", measured(caused_ns / NS_PER_SECOND));
+    json_object_set_new(summary, "latest", debts->len ? latest_summary(debts) : json_null());
+    json_object_set_new(summary, "late_ranks_total", json_integer(count));
+    json_object_set_new(summary, "late_ranks", entries);
 }

@@ -11,12 +11,11 @@ struct lateness *lateness_create(void);
 void lateness_free(struct lateness *lateness);
 
 /* Call before the calls of each series. */
-void lateness_begin_series(struct lateness *lateness, const struct series *series,
-                           double clock_error_ns);
+void lateness_begin_series(struct lateness *lateness, const struct series *series);
 
 void lateness_add_call(struct lateness *lateness, const struct joined_call *call);
 
-/* The ranks and sites that cost the most first. */
-json_t *lateness_summary(const struct lateness *lateness);
+/* Sets `late_ranks`, `late_ranks_total`, `wait_caused_s` and `latest`. */
+void set_lateness(json_t *summary, struct lateness *lateness);
 
 #endif

@@ -13,6 +13,7 @@ struct split {
 struct splitting {
     struct lateness *lateness;
     guint members;
+    struct span span;
     struct split by_form[2]; /* blocking, and not */
 };
 
@@ -21,6 +22,8 @@ static bool split_call(void *context, const struct joined_call *call)
     struct splitting *splitting = context;
     struct split *split = &splitting->by_form[call->arrivals->hearing == HEARD_LATER];
     split->calls++;
+    splitting->span.first_ns = MIN(splitting->span.first_ns, call->first_entry_ns);
+    splitting->span.last_ns = MAX(splitting->span.last_ns, call->last_entry_ns);
     for (guint i = 0; i < splitting->members; i++) {
         split->time_ns += (double)call->arrivals[i].time_ns;
         split->wait_ns += (double)call->arrivals[i].wait_ns;
@@ -41,19 +44,23 @@ static void add_split(json_t *sum, const struct split *split)
 }
 
 static void split_series(json_t *summary, json_t *functions, const struct series *series,
-                         const struct clocks *clocks, struct lateness *lateness)
+                         const struct clocks *clocks, struct splitting *splitting)
 {
-    struct splitting splitting = {.lateness = lateness, .members = series->members->len};
-    lateness_begin_series(lateness, series, series_clock_error_ns(series, clocks));
-    arrivals_visit(series, clocks, split_call, &splitting);
-    for (int form = 0; form < 2; form++) {
-        g_autofree char *name = series_function(series, form);
-        if (!splitting.by_form[form].calls)
+    splitting->members = series->members->len;
+    memset(splitting->by_form, 0, sizeof splitting->by_form);
+    lateness_begin_series(splitting->lateness, series);
+    arrivals_visit(series, clocks, split_call, splitting);
+    for (int is_nonblocking = 0; is_nonblocking < 2; is_nonblocking++) {
+        const struct split *split = &splitting->by_form[is_nonblocking];
+        g_autofree char *name = series_function(series, is_nonblocking);
+        if (!split->calls)
             continue;
         if (!json_object_get(functions, name))
             json_object_set_new(functions, name, json_pack("{s:s}", "function", name));
-        add_split(json_object_get(functions, name), &splitting.by_form[form]);
-        add_split(summary, &splitting.by_form[form]);
+        add_split(json_object_get(functions, name), split);
+        add_split(summary, split);
+        if (is_nonblocking)
+            json_object_set_new(json_object_get(functions, name), "wait_s", json_null());
     }
 }
 
@@ -73,13 +80,14 @@ json_t *timings_summary(const struct run *run, json_t *missing)
     g_autoptr(json_t) summary = json_object();
     g_autoptr(json_t) functions = json_object();
     struct clocks *clocks = book_align_clocks(book);
-    struct lateness *lateness = lateness_create();
+    struct splitting splitting = {.lateness = lateness_create(),
+                                  .span = {MAX_READING_NS, -MAX_READING_NS}};
     for (guint i = 0; i < book->series->len; i++) {
         const struct series *series = book->series->pdata[i];
         if (!series_has_times(series))
             continue;
         if (series_is_aligned(series, clocks))
-            split_series(summary, functions, series, clocks, lateness);
+            split_series(summary, functions, series, clocks, &splitting);
         else
             missing_add(missing, "the waits in collective calls between some nodes",
                         "no call that was kept makes both wait, so their clocks cannot be aligned",
@@ -89,8 +97,11 @@ json_t *timings_summary(const struct run *run, json_t *missing)
     json_object_set_new(summary, "clock_error_s",
                         measured(clocks_error_ns(clocks) / NS_PER_SECOND));
     json_object_set_new(summary, "functions", by_time(functions));
-    json_object_set_new(summary, "late_ranks", lateness_summary(lateness));
-    lateness_free(lateness);
+    json_object_set_new(
+        summary, "span_s",
+        measured((double)(splitting.span.last_ns - splitting.span.first_ns) / NS_PER_SECOND));
+    set_lateness(summary, splitting.lateness);
+    lateness_free(splitting.lateness);
     clocks_free(clocks);
     return integer_at(summary, "calls") ? g_steal_pointer(&summary) : json_null();
 }

@@ -76,11 +76,12 @@ static void add_sent(struct traffic *traffic, const struct row_sum *sum, int siz
     }
 }
 
-static double bytes_with_others(const struct row_sum *sum, enum direction direction, int size)
+/* With all ranks but one, which may be none. */
+static double bytes_but(const struct row_sum *sum, enum direction direction, int size, int position)
 {
     double bytes = 0;
     for (struct cells cells = cells_begin(sum->row, direction, size); cells_next(&cells);)
-        bytes += (double)cells_bytes(&cells) * cells_but(&cells, sum->position);
+        bytes += (double)cells_bytes(&cells) * cells_but(&cells, position);
     return bytes * (double)sum->calls;
 }
 
@@ -97,13 +98,12 @@ struct spread traffic_add(struct traffic *traffic, const struct patterns *patter
         struct rank_traffic *own = &traffic->ranks[rank];
         double received = 0;
         for (; i < patterns->row_sums->len && sum[i].position == position; i++) {
-            double bytes = bytes_with_others(&sum[i], RECEIVED, size);
-            received += bytes;
+            received += bytes_but(&sum[i], RECEIVED, size, -1);
             add_sent(traffic, &sum[i], size, peers);
             if (row_is_nonblocking(sum[i].row))
                 continue;
-            own->bytes[SENT] += bytes_with_others(&sum[i], SENT, size);
-            own->bytes[RECEIVED] += bytes;
+            own->bytes[SENT] += bytes_but(&sum[i], SENT, size, position);
+            own->bytes[RECEIVED] += bytes_but(&sum[i], RECEIVED, size, position);
             own->time_ns += sum[i].time_ns;
         }
         spread.routes += take_other_ranks(peers, position);

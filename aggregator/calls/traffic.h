@@ -15,7 +15,7 @@ void traffic_free(struct traffic *traffic);
 struct spread {
     uint64_t routes;       /* from a rank to another, that any call used */
     int top_receiver;      /* a world rank */
-    double top_bytes;      /* that it got from others */
+    double top_bytes;      /* that it got, also from itself */
     double received_bytes; /* that all did */
 };
 

@@ -6,12 +6,14 @@
 /* Of one pair of clocks. Beyond it every other one is dropped. */
 #define MAX_SIGHTINGS 4096
 
-/* Makes any chain of firm links the cheaper one. */
-#define COST_OF_WEAK_LINK 1e12
+/* Far above any error, so that a chain of better links is always the cheaper one. */
+static const double costs[] = {
+    [SIGHTING_FIRM] = 1, [SIGHTING_GUESS] = 1e11, [SIGHTING_ROUGH] = 1e13};
 
 struct pair {
     unsigned clocks[2];
-    bool is_firm;
+    enum sighting_kind kind;
+    bool is_usable;
     GArray *sightings;
     uint64_t seen;
     uint64_t stride;
@@ -38,7 +40,7 @@ struct clocks {
 static guint hash_pair(const void *data)
 {
     const struct pair *pair = data;
-    return (pair->clocks[0] * 65599 + pair->clocks[1]) * 2 + pair->is_firm;
+    return (pair->clocks[0] * 65599 + pair->clocks[1]) * 3 + pair->kind;
 }
 
 static gboolean is_same_pair(const void *first, const void *second)
@@ -46,7 +48,7 @@ static gboolean is_same_pair(const void *first, const void *second)
     const struct pair *one = first;
     const struct pair *other = second;
     return one->clocks[0] == other->clocks[0] && one->clocks[1] == other->clocks[1] &&
-           one->is_firm == other->is_firm;
+           one->kind == other->kind;
 }
 
 static void free_pair(void *data)
@@ -94,10 +96,10 @@ static void thin_out(struct pair *pair)
     pair->stride *= 2;
 }
 
-void clocks_add_sighting(struct clocks *clocks, unsigned one, unsigned other, bool is_firm,
-                         const struct sighting *sighting)
+void clocks_add_sighting(struct clocks *clocks, unsigned one, unsigned other,
+                         enum sighting_kind kind, const struct sighting *sighting)
 {
-    struct pair wanted = {.clocks = {one, other}, .is_firm = is_firm, .stride = 1};
+    struct pair wanted = {.clocks = {one, other}, .kind = kind, .stride = 1};
     struct pair *pair = g_hash_table_lookup(clocks->known_pairs, &wanted);
     if (!pair) {
         pair = g_new(struct pair, 1);
@@ -117,8 +119,9 @@ static bool offer_way(struct clocks *clocks, const struct pair *pair, int side)
 {
     struct clock *clock = &clocks->all[pair->clocks[side]];
     const struct clock *next = &clocks->all[pair->clocks[!side]];
-    double cost = next->cost + 1 + pair->link.error_ns + (pair->is_firm ? 0 : COST_OF_WEAK_LINK);
-    if (next->group > clock->group || (next->group == clock->group && cost >= clock->cost))
+    double cost = next->cost + costs[pair->kind] + pair->link.error_ns;
+    if (!pair->is_usable || next->group > clock->group ||
+        (next->group == clock->group && cost >= clock->cost))
         return false;
     clock->group = next->group;
     clock->cost = cost;
@@ -148,11 +151,12 @@ static int compare_costs(const void *first, const void *second)
     return COMPARE((*(struct clock *const *)first)->cost, (*(struct clock *const *)second)->cost);
 }
 
-void clocks_align(struct clocks *clocks)
+static void tie_all(struct clocks *clocks)
 {
-    for (guint i = 0; i < clocks->pairs->len; i++) {
-        struct pair *pair = clocks->pairs->pdata[i];
-        pair->link = link_fit(pair->sightings, clocks->all[pair->clocks[0]].span);
+    clocks->error_ns = 0;
+    for (unsigned i = 0; i < clocks->count; i++) {
+        g_clear_pointer(&clocks->all[i].knots, g_array_unref);
+        clocks->all[i] = (struct clock){.span = clocks->all[i].span, .group = i};
     }
     for (bool changed = true; changed;) {
         changed = false;
@@ -172,6 +176,39 @@ void clocks_align(struct clocks *clocks)
         clocks->error_ns = MAX(clocks->error_ns, worst_ns + clock->error_ns);
         worst_ns = MAX(worst_ns, clock->error_ns);
     }
+}
+
+static bool check_guess(const struct clocks *clocks, struct pair *pair)
+{
+    const struct clock *one = &clocks->all[pair->clocks[0]];
+    const struct clock *other = &clocks->all[pair->clocks[1]];
+    const GArray *knots = pair->link.knots;
+    pair->link.error_ns = one->error_ns + other->error_ns;
+    pair->is_usable = one->group == other->group;
+    for (guint i = 1; i + 1 < knots->len; i++) {
+        const int64_t *ns = g_array_index(knots, struct knot, i).ns;
+        int64_t apart_ns = clocks_convert(clocks, pair->clocks[0], ns[0]) -
+                           clocks_convert(clocks, pair->clocks[1], ns[1]);
+        pair->is_usable &= (double)ABS(apart_ns) <= pair->link.error_ns;
+    }
+    return pair->is_usable;
+}
+
+void clocks_align(struct clocks *clocks)
+{
+    for (guint i = 0; i < clocks->pairs->len; i++) {
+        struct pair *pair = clocks->pairs->pdata[i];
+        pair->link = link_fit(pair->sightings, clocks->all[pair->clocks[0]].span);
+        pair->is_usable = pair->kind != SIGHTING_GUESS;
+    }
+    tie_all(clocks);
+    bool has_guess = false;
+    for (guint i = 0; i < clocks->pairs->len; i++) {
+        struct pair *pair = clocks->pairs->pdata[i];
+        has_guess |= pair->kind == SIGHTING_GUESS && check_guess(clocks, pair);
+    }
+    if (has_guess)
+        tie_all(clocks);
 }
 
 unsigned clocks_group(const struct clocks *clocks, unsigned clock)

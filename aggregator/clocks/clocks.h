@@ -14,9 +14,16 @@ void clocks_free(struct clocks *clocks);
 /* Says that this reading will have to be converted. */
 void clocks_note_reading(struct clocks *clocks, unsigned clock, int64_t ns);
 
-/* Sightings that are not firm count only between clocks that no firm ones connect. */
-void clocks_add_sighting(struct clocks *clocks, unsigned one, unsigned other, bool is_firm,
-                         const struct sighting *sighting);
+/* Each kind counts only between clocks that no better one connects. */
+enum sighting_kind {
+    SIGHTING_FIRM,
+    SIGHTING_GUESS, /* may be far off, so it only refines what the others allow, and has their error
+                     */
+    SIGHTING_ROUGH
+};
+
+void clocks_add_sighting(struct clocks *clocks, unsigned one, unsigned other,
+                         enum sighting_kind kind, const struct sighting *sighting);
 
 /* Call once, after those and before the rest. */
 void clocks_align(struct clocks *clocks);

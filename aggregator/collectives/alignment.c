@@ -3,6 +3,9 @@
  * not be told from a clock that is ahead. */
 #include "aggregator/collectives/arrivals.h"
 
+/* How far apart the nodes usually leave MPI_Init, or MPI_Finalize. */
+#define DOUBT_OF_ENDS_NS 1e7F
+
 /* One call, as the ranks that share a clock saw it. */
 struct view {
     unsigned clock;
@@ -43,7 +46,7 @@ static bool has_exit(const struct view *view, bool is_firm)
 }
 
 /* The node that came last has waited for nobody, and no exit can be before its entry. Without such
- * a rule, all that is known is that the calls overlapped. */
+ * a rule, it is only a guess that the calls overlapped. */
 static struct sighting sighting_of(const struct view *one, const struct view *other, bool is_firm)
 {
     const struct view *views[] = {one, other};
@@ -71,8 +74,8 @@ static bool compare_views(void *context, const struct joined_call *call)
         bool is_firm = first[true] && has_exit(view, true);
         if (first[is_firm] && has_exit(view, is_firm)) {
             struct sighting sighting = sighting_of(first[is_firm], view, is_firm);
-            clocks_add_sighting(comparison->clocks, first[is_firm]->clock, view->clock, is_firm,
-                                &sighting);
+            clocks_add_sighting(comparison->clocks, first[is_firm]->clock, view->clock,
+                                is_firm ? SIGHTING_FIRM : SIGHTING_GUESS, &sighting);
         }
         for (int firm = 0; firm < 2; firm++)
             first[firm] = !first[firm] && has_exit(view, firm) ? view : first[firm];
@@ -99,11 +102,31 @@ static void compare_clocks(struct clocks *clocks, const struct series *series)
                        &(struct comparison){clocks, series->members->len, view_of_member, views});
 }
 
+/* Each node's first rank to return stands for it. */
+static void compare_ends(struct clocks *clocks, const struct call_book *book, int end)
+{
+    g_autofree int64_t *first_ns = g_new0(int64_t, book->clock_count);
+    for (guint i = 0; i < book->ranks->len; i++) {
+        const struct logged_rank *rank = book->ranks->pdata[i];
+        int64_t ns = reading_of(rank->ends_ns[end]);
+        if (ns && (!first_ns[rank->clock] || ns < first_ns[rank->clock]))
+            first_ns[rank->clock] = ns;
+    }
+    for (unsigned clock = 1; clock < book->clock_count && first_ns[0]; clock++) {
+        struct sighting sighting = {
+            {first_ns[0], first_ns[clock]}, DOUBT_OF_ENDS_NS, DOUBT_OF_ENDS_NS};
+        if (first_ns[clock])
+            clocks_add_sighting(clocks, 0, clock, SIGHTING_ROUGH, &sighting);
+    }
+}
+
 struct clocks *book_align_clocks(const struct call_book *book)
 {
     struct clocks *clocks = clocks_create(book->clock_count);
     for (guint i = 0; i < book->series->len && book->clock_count > 1; i++)
         compare_clocks(clocks, book->series->pdata[i]);
+    compare_ends(clocks, book, 0);
+    compare_ends(clocks, book, 1);
     clocks_align(clocks);
     return clocks;
 }

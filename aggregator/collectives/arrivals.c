@@ -84,11 +84,10 @@ static void set_waits(struct arrival *arrivals, guint count, int64_t last_entry_
 
 static struct arrival arrival_of(const struct timed_call *call)
 {
-    return (struct arrival){
-        .entry_ns = CLAMP((int64_t)call->entry, -MAX_READING_NS / 2, MAX_READING_NS / 2),
-        .time_ns = (int64_t)MIN(call->exit - call->entry, MAX_READING_NS / 2),
-        .site = call->site,
-        .hearing = call->hearing};
+    return (struct arrival){.entry_ns = reading_of(call->entry),
+                            .time_ns = (int64_t)MIN(call->exit - call->entry, MAX_READING_NS / 2),
+                            .site = call->site,
+                            .hearing = call->hearing};
 }
 
 void arrivals_visit(const struct series *series, const struct clocks *clocks, call_visitor *visit,
@@ -135,13 +134,4 @@ bool series_is_aligned(const struct series *series, const struct clocks *clocks)
             return false;
     }
     return true;
-}
-
-double series_clock_error_ns(const struct series *series, const struct clocks *clocks)
-{
-    for (guint i = 1; i < series->members->len; i++) {
-        if (series_member(series, i)->rank->clock != series_member(series, 0)->rank->clock)
-            return clocks_error_ns(clocks);
-    }
-    return 0;
 }

@@ -37,8 +37,11 @@ struct clocks *book_align_clocks(const struct call_book *book);
 /* True if its members' times can be compared. */
 bool series_is_aligned(const struct series *series, const struct clocks *clocks);
 
-/* 0 on one node. */
-double series_clock_error_ns(const struct series *series, const struct clocks *clocks);
+/* A log's moment, within the range of a clock. */
+static inline int64_t reading_of(uint64_t ns)
+{
+    return CLAMP((int64_t)ns, -MAX_READING_NS / 2, MAX_READING_NS / 2);
+}
 
 /* Sorts them. */
 void sort_moments(int64_t *ns, guint count);

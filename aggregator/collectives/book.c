@@ -161,6 +161,7 @@ void book_begin_log(struct call_book *book, const struct log_origin *origin,
         .program = origin->program,
         .pid = head->pid,
         .clock = clock_number(book, origin->part, head->clock),
+        .ends_ns = {head->ends[0], head->ends[1]},
         .stop = head->stop < LOG_STOP_COUNT ? head->stop : LOG_AT_SPOOL_CAP,
     };
     g_ptr_array_add(book->ranks, index->rank);

@@ -26,6 +26,7 @@ struct logged_rank {
     const char *program;
     uint32_t pid;
     unsigned clock;
+    uint64_t ends_ns[2]; /* as in its log's head */
     enum log_stop stop;
     GHashTable *stacks; /* by site; may be NULL */
 };

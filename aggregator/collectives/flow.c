@@ -5,7 +5,7 @@
 /* "Many" are this many times the "one", unless that is really one. */
 #define MANY 8
 
-const char *const shape_names[SHAPE_COUNT] = {"empty", "one-to-many", "many-to-one", "sparse",
+const char *const shape_names[SHAPE_COUNT] = {"local", "one-to-many", "many-to-one", "sparse",
                                               "dense"};
 
 void flow_add(struct flow *sum, const struct flow *more, uint64_t times)
@@ -46,7 +46,7 @@ static bool are_many(uint64_t many, uint64_t few)
 enum shape flow_shape(const struct flow *flow, const struct series *series)
 {
     if (!flow->messages)
-        return SHAPE_EMPTY;
+        return SHAPE_LOCAL;
     if (are_many(flow->receivers, flow->senders))
         return SHAPE_ONE_TO_MANY;
     if (are_many(flow->senders, flow->receivers))

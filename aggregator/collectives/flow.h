@@ -24,7 +24,7 @@ static inline uint64_t flow_bytes_between_nodes(const struct flow *flow)
 }
 
 enum shape {
-    SHAPE_EMPTY,
+    SHAPE_LOCAL,
     SHAPE_ONE_TO_MANY,
     SHAPE_MANY_TO_ONE,
     SHAPE_SPARSE,

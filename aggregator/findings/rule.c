@@ -53,6 +53,13 @@ const json_t *collectives_part(const struct evidence *evidence, const char *key)
     return json_object_get(json_object_get(evidence->figures, "collectives"), key);
 }
 
+bool lacks_some_calls(const struct evidence *evidence)
+{
+    return json_integer_value(collectives_part(evidence, "first_call")) > 0 ||
+           json_is_integer(collectives_part(evidence, "last_call")) ||
+           json_is_object(collectives_part(evidence, "stopped"));
+}
+
 double share_of_ranks_time(const struct evidence *evidence, double seconds)
 {
     double span_s = number_at(json_object_get(evidence->figures, "mpi"), "span_s");

@@ -81,8 +81,11 @@ const struct call_site *costliest_site(const struct evidence *evidence, function
 /* Chooses all but starting and ending MPI. */
 function_choice is_working_call;
 
-/* The run's `counts` or `timings`. */
+/* A member of the run's `collectives`. */
 const json_t *collectives_part(const struct evidence *evidence, const char *key);
+
+/* True if a range or a limit has left out calls of the collectives that were kept. */
+bool lacks_some_calls(const struct evidence *evidence);
 
 /* For seconds that are summed over ranks. 0 if the run has no span. */
 double share_of_ranks_time(const struct evidence *evidence, double seconds);

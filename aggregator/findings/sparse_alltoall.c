@@ -25,11 +25,11 @@ bool find_sparse_alltoall(const struct evidence *evidence, struct finding *findi
     if (!series)
         return false;
     const char *function = text_at(series, "function");
-    finding->text = g_strdup_printf(
-        "%s takes %.0f%% of the time, yet in all its %lld calls a rank sends to only %.3g of the "
-        "%lld others, on average.",
-        function, 100 * loss, integer_at(series, "calls"), number_at(series, "peers"),
-        integer_at(series, "ranks") - 1);
+    finding->text = g_strdup_printf("%lld calls of %s take %.0f%% of the time, yet over all of "
+                                    "them a rank sends to only %.3g of "
+                                    "the %lld others, on average.",
+                                    integer_at(series, "calls"), function, 100 * loss,
+                                    number_at(series, "peers"), integer_at(series, "ranks") - 1);
     finding->advice = g_strdup_printf(
         "Name those peers once with MPI_Dist_graph_create_adjacent, and call MPI_Neighbor_a%s.",
         strstr(function, "lltoall"));

@@ -15,8 +15,7 @@ static double times_the_others(const json_t *series)
 /* To bring all to one rank is what a gather is for. Of two ranks, one may well only receive. */
 static bool is_uneven(const json_t *series)
 {
-    double bytes =
-        number_at(series, "bytes_within_nodes") + number_at(series, "bytes_between_nodes");
+    double bytes = number_at(series, "bytes");
     return !g_str_has_suffix(text_at(series, "function"), "atherv") &&
            integer_at(series, "ranks") > 2 && times_the_others(series) >= FAR_MORE &&
            bytes * number_at(series, "top_receiver_share") >=
@@ -31,10 +30,11 @@ bool find_uneven_data(const struct evidence *evidence, struct finding *finding)
         return false;
     finding->rank_set = g_strdup_printf("%lld", integer_at(series, "top_receiver"));
     finding->text = g_strdup_printf(
-        "Rank %s gets %.3g%% of the data in %s, where an even share is %.3g%%. Those calls take "
-        "%.0f%% of the time.",
+        "Rank %s gets %.3g%% of the data in %lld calls of %s, where an even share is %.3g%%. They "
+        "take %.0f%% of the time.",
         finding->rank_set, 100 * number_at(series, "top_receiver_share"),
-        text_at(series, "function"), 100 / number_at(series, "ranks"), 100 * loss);
+        integer_at(series, "calls"), text_at(series, "function"), 100 / number_at(series, "ranks"),
+        100 * loss);
     finding->advice = g_strdup("Spread the data more evenly: look at the keys, hash or partition "
                                "that decides which rank owns what.");
     return true;

@@ -134,12 +134,20 @@ static int write_profile(FILE *stream, const void *data, struct error *err)
     (void)err;
     fprintf(stream,
             "# Summary\nTotal number of alltoallv calls = %" PRIu64 " (limit is %" PRId64
-            "; -1 means no limit)\nAlltoallv call range: [%u-%u]\n\n"
-            "| Matrix | First call | Calls | Shape | Counts that are 0 | Bytes in a call |\n"
-            "|--:|--:|--:|---|--:|--:|\n",
+            "; -1 means no limit)\nAlltoallv call range: [%u-%u]\n\nWorld ranks, in order:",
             series_calls(patterns->series),
             head->last_call > LAST_CALL ? -1 : (int64_t)head->last_call - head->first_call + 1,
             first_call(patterns), patterns->last_call);
+    for (int position = 0; position < patterns->series->communicator->size; position++) {
+        const struct member *member = series_find(patterns->series, position);
+        if (member)
+            fprintf(stream, " %d", member->rank->rank);
+        else
+            fputs(" ?", stream);
+    }
+    fputs("\n\n| Matrix | First call | Calls | Shape | Counts that are 0 | Bytes in a call |\n"
+          "|--:|--:|--:|---|--:|--:|\n",
+          stream);
     uint64_t cells = series_cells(patterns->series);
     for (guint i = 0; i < patterns->list->len && !ferror(stream); i++) {
         const struct pattern *pattern = patterns->list->pdata[i];

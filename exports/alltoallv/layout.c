@@ -33,7 +33,11 @@ int alltoallv_add(struct tree *tree, const struct call_book *book, const char *j
 static int write_folder(const char *folder, const void *data, struct error *err)
 {
     const struct export_source *source = data;
-    return alltoallv_add(&(struct tree){.folder = folder}, source->calls, source->job_id, err);
+    if (alltoallv_add(&(struct tree){.folder = folder}, source->calls, source->job_id, err) < 0)
+        return -1;
+    g_autoptr(GPtrArray) names = folder_list(folder, "*", err);
+    return names && names->len ? 0
+                               : fail(err, "no call of MPI_Alltoallv is known of all its ranks");
 }
 
 static int check_calls(const struct export_source *source, struct error *err)

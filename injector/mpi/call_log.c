@@ -66,6 +66,12 @@ void call_log_begin(unsigned wanted_modes)
     process.logs_calls = true;
 }
 
+void call_log_note_end(bool is_last)
+{
+    if (head)
+        head->ends[is_last] = clock_ticks(process.tick_source);
+}
+
 static bool has_stopped(void)
 {
     return __atomic_load_n(&head->stop, __ATOMIC_RELAXED);

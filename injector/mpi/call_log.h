@@ -10,6 +10,9 @@ extern HIDDEN bool is_numbered[FUNCTION_COUNT];
 /* Call once, when the record has been made. */
 void call_log_begin(unsigned modes);
 
+/* After MPI_Init, and after MPI_Finalize. */
+void call_log_note_end(bool is_last);
+
 struct finished_call {
     enum function function;
     bool is_paused;

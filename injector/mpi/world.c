@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "injector/mpi/call_log.h"
 #include "injector/mpi/lineage.h"
 
 static atomic_bool has_comm_world;
@@ -11,6 +12,7 @@ void world_started(void)
     int rank = 0;
     int size = 0;
     int thread_level = MPI_THREAD_MULTIPLE;
+    call_log_note_end(false);
     real.Comm_rank(MPI_COMM_WORLD, &rank);
     real.Comm_size(MPI_COMM_WORLD, &size);
     real.Query_thread(&thread_level);
@@ -22,6 +24,7 @@ void world_started(void)
 
 void world_finished(void)
 {
+    call_log_note_end(true);
     has_comm_world = false;
     process_finished();
 }

@@ -48,12 +48,14 @@ is_delay_of() {
         awk '/^Rank 0/ { print $3 }' | median | is_delay_of alltoallv
 }
 
-@test "ranks that take turns at being late get no blame, and broadcasts alone align no clocks" {
+@test "ranks that take turns at being late get no blame, and broadcasts alone align clocks only roughly" {
     late turns 100 allreduce turns
     equal "$(summary '.runs[0] | [.findings, (.collectives.timings.late_ranks | length)]')" '[[],2]'
     late bcast 10 bcast 1
-    equal "$(summary '.runs[0].collectives.timings')" null
-    contains "$(report_text)" "so their clocks cannot be aligned). Add an MPI_Barrier"
+    between .runs[0].collectives.timings.clock_error_s 0.01 1
+    equal "$(summary '.runs[0] | [.collectives.timings.calls, .findings]')" '[10,[]]'
+    run as_user jobprof export --format=arrivals bcast
+    equal "$(awk -F, 'NR > 1 && $5 < 10' <<<"$output" | wc --lines)" 20
 }
 
 @test "a filter and a range narrow what is kept, for a script's steps too, and the totals stay whole" {
@@ -62,7 +64,7 @@ is_delay_of() {
     equal "$(calls_of MPI_Alltoallv)" 20
     equal "$(summary '.runs[0].collectives | [([.counts.patterns[].first_call] | sort),
         [.timings.functions[] | .function, .calls]]')" '[[3,4],["MPI_Alltoallv",2]]'
-    contains "$(report_text)" "Only calls 3 to 4 of each collective were kept one by one."
+    contains "$(report_text)" "only calls 3 to 4 of each collective that --profile-mpi-filter chose."
     equal "$(sed --quiet 2,3p jobprof-*/alltoallv/run-0/comm-0/profile*)" \
         $'Total number of alltoallv calls = 10 (limit is 2; -1 means no limit)\nAlltoallv call range: [3-4]'
 }
@@ -89,14 +91,14 @@ is_delay_of() {
     stop=$(summary .runs[0].collectives.stopped.call)
     ((stop > 1000 && stop < 20000))
     equal "$(summary .runs[0].collectives.counts.calls)" "$stop"
-    contains "$(report_text)" "from call $stop of MPI_Alltoallv on communicator 0 on (the node's spool \
+    contains "$(report_text)" "beginning with call $stop of MPI_Alltoallv on communicator 0 (the node's spool \
 reached its cap). The totals are exact."
 }
 
 @test "files that would be large are left to the export, whose command the report names" {
     cycle 70000 --profile-mpi=counts
     [[ ! -e $(report_folder)/alltoallv ]]
-    contains "$(report_text)" "To write them: jobprof export --format=alltoallv --run=0 JOB"
+    contains "$(report_text)" "as JOB: jobprof export --format=alltoallv --run=0 JOB"
     as_user jobprof export --format=alltoallv --run=0 "$(report_folder)"
     equal "$(grep --count '^END DATA' alltoallv/run-0/comm-0/recv-counters.rank0.txt)" 70000
 }

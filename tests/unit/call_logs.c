@@ -12,6 +12,8 @@
 /* While it is set, a few bytes of what is written are changed. */
 static GRand *damage;
 
+static uint32_t last_call = UINT32_MAX;
+
 static void put(struct part_writer *writer, unsigned type, void *section, size_t size)
 {
     for (size_t i = sizeof(struct section); damage && i < size; i++) {
@@ -24,7 +26,7 @@ static void put(struct part_writer *writer, unsigned type, void *section, size_t
 static void begin_log(struct part_writer *writer, int rank, const char *function, uint64_t calls)
 {
     struct part_rank facts = sample_rank("run", rank, RANKS, 5);
-    struct log_head head = {.last_call = UINT32_MAX, .bytes = 72 + calls * 88};
+    struct log_head head = {.last_call = last_call, .bytes = 72 + calls * 88};
     struct log_series series = {.lineage = LINEAGE_OF_WORLD,
                                 .calls = calls,
                                 .number = 1,
@@ -115,11 +117,11 @@ START_TEST(matrices_are_told_apart_by_shape_and_their_bytes_by_node)
     assert_number(counts, "shapes/one-to-many/bytes_between_nodes", 400);
     assert_number(counts, "shapes/many-to-one/bytes_within_nodes", 200);
     assert_number(counts, "shapes/sparse/sparsity", 0.75);
-    assert_number(counts, "shapes/empty/bytes_to_self", 800);
+    assert_number(counts, "shapes/local/bytes_to_self", 800);
     assert_number(counts, "sizes/200", 2 * 16 + 4 * 4);
-    /* Rank 2 gets 3 + 1 + 3 + 1 + 0 + 3 of the 34 blocks that go to other ranks. */
+    /* Rank 2 gets 4 + 1 + 4 + 1 + 1 + 4 of the 48 blocks, and 11 of them from other ranks. */
     assert_number(counts, "series/0/top_receiver", 2);
-    assert_number(counts, "series/0/top_receiver_share", 11.0 / 34);
+    assert_number(counts, "series/0/top_receiver_share", 15.0 / 48);
     ck_assert_double_eq_tol(json_number_value(at(counts, "bandwidth/received_bytes_per_s/2")),
                             11 * 200 / 0.006, 1e-3);
 }
@@ -143,7 +145,52 @@ START_TEST(a_rank_that_nobody_waits_for_is_late_at_no_cost)
     ck_assert_uint_eq(json_array_size(at(timings, "late_ranks")), 1);
     assert_number(timings, "late_ranks/0/rank", 0);
     assert_number(timings, "late_ranks/0/late_s", 0.003);
-    assert_number(timings, "late_ranks/0/wait_caused_s", 0.007);
+    assert_number(timings, "late_ranks/0/wait_caused_s", 2 * 0.003);
+}
+END_TEST
+
+/* 100 calls in the first second of the run's ten, which the ranks enter after so many ms. */
+static json_t *summary_of_entries(const uint64_t entries_ms[RANKS], enum hearing hearing)
+{
+    struct part_writer *writer = begin_node(0, 1);
+    for (int rank = 0; rank < RANKS; rank++) {
+        begin_log(writer, rank, "MPI_Allreduce", 100);
+        for (uint32_t call = 0; call < 100; call++)
+            add_time(writer,
+                     (struct timed_call){call, 0, hearing, (10 * call + entries_ms[rank]) * MS,
+                                         (10 * call + 9) * MS});
+    }
+    end_part(writer);
+    return merged_summary();
+}
+
+START_TEST(a_late_rank_is_not_blamed_for_the_wait_of_an_early_one)
+{
+    g_autoptr(json_t) summary = summary_of_entries((uint64_t[]){0, 7, 7, 8}, HEARD_ALL);
+    assert_number(summary, "runs/0/collectives/timings/wait_s", 100 * 0.010);
+    assert_text(summary, "runs/0/collectives/timings/latest/rank_set", "3");
+    assert_number(summary, "runs/0/collectives/timings/latest/wait_caused_s", 100 * 3 * 0.001);
+}
+END_TEST
+
+START_TEST(a_rank_that_is_late_to_nonblocking_calls_is_listed_at_an_unknown_cost)
+{
+    g_autoptr(json_t) summary = summary_of_entries((uint64_t[]){0, 0, 5, 0}, HEARD_LATER);
+    json_t *timings = at(summary, "runs/0/collectives/timings");
+    assert_text(timings, "late_ranks/0/function", "MPI_Iallreduce");
+    assert_number(timings, "late_ranks/0/late_s", 0.005);
+    ck_assert(json_is_null(at(timings, "late_ranks/0/wait_caused_s")));
+    ck_assert(json_is_null(at(timings, "functions/0/wait_s")));
+}
+END_TEST
+
+START_TEST(with_a_range_of_calls_a_late_rank_is_judged_by_the_time_that_they_span)
+{
+    last_call = _i ? 99 : UINT32_MAX;
+    g_autoptr(json_t) summary = summary_of_entries((uint64_t[]){0, 8, 8, 0}, HEARD_ALL);
+    g_autofree char *findings = json_dumps(at(summary, "runs/0/findings"), 0);
+    ck_assert_int_eq(strstr(findings, "Ranks 1-2 come late") != NULL, _i);
+    ck_assert_int_eq(strstr(findings, "takes 40% of the time over which") != NULL, _i);
 }
 END_TEST
 
@@ -224,6 +271,10 @@ void add_call_log_tests(TCase *tests)
 {
     tcase_add_test(tests, matrices_are_told_apart_by_shape_and_their_bytes_by_node);
     tcase_add_test(tests, a_rank_that_nobody_waits_for_is_late_at_no_cost);
+    tcase_add_test(tests, a_late_rank_is_not_blamed_for_the_wait_of_an_early_one);
+    tcase_add_test(tests, a_rank_that_is_late_to_nonblocking_calls_is_listed_at_an_unknown_cost);
+    tcase_add_loop_test(
+        tests, with_a_range_of_calls_a_late_rank_is_judged_by_the_time_that_they_span, 0, 2);
     tcase_add_test(tests, logs_past_the_limit_of_a_merge_are_all_cut_alike_and_it_says_where);
     tcase_add_test(tests, damaged_logs_are_summarised_and_exported_without_a_fault);
     tcase_add_loop_test(tests, a_list_of_calls_gives_back_what_went_in, 0, 5);

@@ -22,7 +22,7 @@ static void see(struct clocks *clocks, unsigned one, unsigned other, double true
     for (int side = 0; side < 2; side++)
         sighting.ns[side] += g_rand_int_range(random, 0, g_rand_int(random) % 6 ? 4000 : 10000000);
     clocks_note_reading(clocks, one, sighting.ns[0]);
-    clocks_add_sighting(clocks, one, other, true, &sighting);
+    clocks_add_sighting(clocks, one, other, SIGHTING_FIRM, &sighting);
 }
 
 static double miss_ns(const struct clocks *clocks, unsigned clock, double true_ns)
@@ -66,7 +66,8 @@ END_TEST
 START_TEST(one_sighting_gives_the_offset_and_an_error_that_allows_for_drift)
 {
     struct clocks *clocks = clocks_create(2);
-    clocks_add_sighting(clocks, 0, 1, true, &(struct sighting){{0, reading(1, 0)}, 1000, 7000});
+    clocks_add_sighting(clocks, 0, 1, SIGHTING_FIRM,
+                        &(struct sighting){{0, reading(1, 0)}, 1000, 7000});
     clocks_note_reading(clocks, 0, SECONDS(10));
     clocks_align(clocks);
     ck_assert_double_eq(miss_ns(clocks, 1, 0), 0);
@@ -76,15 +77,20 @@ START_TEST(one_sighting_gives_the_offset_and_an_error_that_allows_for_drift)
 }
 END_TEST
 
-START_TEST(weak_sightings_count_only_where_there_is_no_firm_one)
+START_TEST(a_guess_counts_only_where_nothing_is_firm_and_only_within_the_rough_error)
 {
-    struct clocks *clocks = clocks_create(3);
-    clocks_add_sighting(clocks, 0, 1, false, &(struct sighting){{0, 500}, 1, 1});
-    clocks_add_sighting(clocks, 0, 1, true, &(struct sighting){{0, 100}, 50, 50});
-    clocks_add_sighting(clocks, 2, 1, false, &(struct sighting){{900, 100}, 1, 1});
+    struct clocks *clocks = clocks_create(4);
+    for (unsigned clock = 1; clock < 4; clock++) {
+        clocks_add_sighting(clocks, 0, clock, SIGHTING_ROUGH, &(struct sighting){{0, 100}, 50, 50});
+        clocks_add_sighting(clocks, 0, clock, SIGHTING_GUESS,
+                            &(struct sighting){{0, clock == 3 ? 900 : 120}, 1, 1});
+    }
+    clocks_add_sighting(clocks, 1, 0, SIGHTING_FIRM, &(struct sighting){{110, 0}, 20, 20});
     clocks_align(clocks);
-    ck_assert_int_eq(clocks_convert(clocks, 1, 100), 0);
-    ck_assert_int_eq(clocks_convert(clocks, 2, 900), 0);
+    ck_assert_int_eq(clocks_convert(clocks, 1, 110), 0);
+    ck_assert_int_eq(clocks_convert(clocks, 2, 120), 0);
+    ck_assert_int_eq(clocks_convert(clocks, 3, 100), 0);
+    ck_assert_double_eq(clocks_error_ns(clocks), 50 + 50);
     clocks_free(clocks);
 }
 END_TEST
@@ -95,5 +101,6 @@ void add_clock_tests(TCase *tests)
     tcase_add_loop_test(tests, a_burst_of_calls_at_the_start_does_not_outvote_the_few_later_ones, 0,
                         3);
     tcase_add_test(tests, one_sighting_gives_the_offset_and_an_error_that_allows_for_drift);
-    tcase_add_test(tests, weak_sightings_count_only_where_there_is_no_firm_one);
+    tcase_add_test(tests,
+                   a_guess_counts_only_where_nothing_is_firm_and_only_within_the_rough_error);
 }

@@ -34,6 +34,8 @@ END_TEST
 static const char *const bad_filters[][2] = {
     {"Barrier,-MPI_Alreduce", "\"MPI_Alreduce\" is no MPI function that jobprof counts, and no "
                               "group; did you mean MPI_Allreduce?"},
+    {"Alltoalv", "did you mean MPI_Alltoallv?"},
+    {"^Bcast", "to leave a function out, write -Bcast"},
     {"everything", "the groups are collective, "},
     {"Barrier,-", "\"\" is no MPI function"},
     {" , ", "no function is given"},

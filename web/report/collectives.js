@@ -8,7 +8,7 @@ const SHAPES = new Map([
     ["sparse", "At most half of the routes from one rank to another are used."],
     ["one-to-many", "One rank, or a few, send to many."],
     ["many-to-one", "Many ranks send to one, or a few."],
-    ["empty", "No rank sends to another."],
+    ["local", "No rank sends to another."],
 ]);
 
 /** @param {Json} run */
@@ -21,7 +21,7 @@ function narrowingNotes(collectives) {
     const [first, last] = [figureOf(collectives.first_call), figureOf(collectives.last_call)];
     const call = figureOf(memberOf(collectives.stopped, "call"));
     return [
-        last !== null && `Only calls ${first} to ${last} of each collective were kept.`,
+        last !== null && `Only calls ${first ?? 0} to ${last} of each collective were kept.`,
         last === null && Boolean(first) && `Each collective's calls were kept from ${first} on.`,
         collectives.filtered === true && "Only what --profile-mpi-filter chose was kept.",
         call !== null && `The detail stops at call ${countLabel(call)} of ` +
@@ -48,7 +48,7 @@ function lateRanksTable(entries) {
         textColumn("Called from", where, {cell: entry =>
             [html("span.symbol", where(entry)), " ", html("span.place", line(entry))]}),
         figureColumn("Calls", "calls", countLabel),
-        figureColumn("Late to", "late_calls", countLabel,
+        figureColumn("Times late", "late_calls", countLabel,
             {meaning: "How many of them it entered well after the middle rank."}),
         figureColumn("Usually by", "late_s", secondsLabel,
             {meaning: "The median of those delays."}),
@@ -143,8 +143,8 @@ function blockSizeBars(sizes) {
 
 /** @param {Json} run @param {Json} bandwidth @param {string} direction */
 function bandwidthView(run, bandwidth, direction) {
-    const rates = listOf(bandwidth[`${direction}_bytes_per_s`]).slice(0, MOST_RANK_BINS)
-        .map(figureOf);
+    const rates = Array.from(listOf(bandwidth[`${direction}_bytes_per_s`]), figureOf)
+        .slice(0, MOST_RANK_BINS);
     const names = rates.map((_, index) => binRanks(run, bandwidth, index));
     const axes = {title: `Bytes ${direction} a second, by rank`,
         x: ["rank 0", names[names.length - 1].replace(/.*-/, "")],
