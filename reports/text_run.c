@@ -48,9 +48,9 @@ void add_run_heading(GString *page, const json_t *run, const char *title, const 
 }
 
 /* Where most of the MPI time within the efficiencies' span went. */
-static char *costliest_call(json_t *mpi)
+static char *costliest_call(json_t *mpi, bool finished)
 {
-    const char *costliest = "MPI_Finalize";
+    const char *costliest = finished ? "MPI_Finalize" : "ranks that had ended";
     double most = number_at(mpi, "finalize_wait_s");
     double all = most;
     const char *name = NULL;
@@ -85,7 +85,8 @@ static void add_mpi_verdict(GString *page, json_t *mpi, const json_t *efficiency
 {
     const int beside_bars = 40;
     double compute = round(100 * CLAMP(number_at(efficiency, "parallel"), 0, 1)) / 100;
-    g_autofree char *where = 1 - compute >= NOTABLE_MPI_SHARE ? costliest_call(mpi) : g_strdup("");
+    g_autofree char *where =
+        1 - compute >= NOTABLE_MPI_SHARE ? costliest_call(mpi, finished) : g_strdup("");
     page_paragraph(page, 0, "%s%.0f%% of this run's time went to MPI%s.",
                    json_is_true(json_object_get(efficiency, "estimated")) ? "An estimated " : "",
                    100 * (1 - compute), where);

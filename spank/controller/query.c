@@ -80,7 +80,9 @@ static void take_job(const slurm_job_info_t *info, struct job_facts *facts)
     job->memory_mib = memory_mib <= UINT32_MAX ? (uint32_t)memory_mib : 0;
     job->flags |= info->pn_min_memory & MEM_PER_CPU ? JOB_MEMORY_PER_CPU : 0;
     job->flags |= info->bitflags & JOB_MEM_SET ? JOB_CHOSE_MEMORY : 0;
-    if (info->time_limit != INFINITE && info->time_limit != NO_VAL)
+    /* The backfill scheduler gives a job without a limit one of a year. */
+    const uint32_t year_minutes = 365 * 24 * 60;
+    if (info->time_limit < year_minutes)
         job->time_limit_s = info->time_limit * UINT64_C(60);
     if (info->array_job_id && info->array_task_id != NO_VAL) {
         facts->array_job = info->array_job_id;

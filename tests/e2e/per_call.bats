@@ -35,6 +35,10 @@ matrices_are() {
     on_each prints "$(cat)" matrices
 }
 
+only_on_first_mpi() {
+    MPIS=("${MPIS[0]}")
+}
+
 is_valid() {
     /usr/bin/python3 -m jsonschema --instance "$(report_folder)/summary.json" \
         "$CHECKOUT/docs/summary.schema.json"
@@ -73,6 +77,7 @@ send-counters.job$job.rank0.txt"
 }
 
 @test "the same MPI_Alltoallv twice from Fortran is one block" {
+    [[ -e $JOBPROF_PROGRAMS/${MPIS[0]}/alltoallv ]] || skip "this MPI has no Fortran here"
     profile 3 alltoallv
     file_is send-counters.rank0.txt < <(counters 0-1 '2 calls - 0-1' '0: 1 2 0' '1: 0 0 3' '2: 1 0 0')
     file_is recv-counters.rank0.txt < <(counters 0-1 '2 calls - 0-1' '0: 1 0 1' '1: 2 0 0' '2: 0 3 0')
@@ -141,7 +146,7 @@ for row in csv.DictReader(sys.stdin):
 }
 
 @test "random sequences of matrices come back call by call, each matrix once" {
-    MPIS=(openmpi)
+    only_on_first_mpi
     for seed in 1 2 3; do
         profile 3 per_call random "$seed"
         equal "$(calls_from_matrices)" "$(sort output)"
@@ -151,7 +156,7 @@ for row in csv.DictReader(sys.stdin):
 }
 
 @test "calls that repeat in a cycle take no more room for being many" {
-    MPIS=(openmpi)
+    only_on_first_mpi
     profile 2 per_call cycle 300000 3
     summary_is '[.runs[0].collectives.counts.patterns[] | [.first_call, .calls]] | sort' \
         '[[0,100000],[1,100000],[2,100000]]'
@@ -159,7 +164,7 @@ for row in csv.DictReader(sys.stdin):
 }
 
 @test "a call that one rank makes during a pause is left out, and the later ones still meet" {
-    MPIS=(openmpi)
+    only_on_first_mpi
     profile 2 per_call paused
     matrices_are <<'END'
 Alltoallv 0 0>0:4 0>1:4 1>0:4 1>1:4

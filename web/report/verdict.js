@@ -12,9 +12,10 @@ function workingFunctions(mpi) {
     return namedOf(mpi.functions).filter(one => one.group !== "setup");
 }
 
-/** @param {Json} mpi */
-function costliestCall(mpi) {
-    const calls = [{name: "MPI_Finalize", time_s: mpi.finalize_wait_s}, ...workingFunctions(mpi)];
+/** @param {Json} mpi @param {boolean} finished */
+function costliestCall(mpi, finished) {
+    const afterEnd = finished ? "MPI_Finalize" : "ranks that had ended";
+    const calls = [{name: afterEnd, time_s: mpi.finalize_wait_s}, ...workingFunctions(mpi)];
     const times = calls.map(call => call.time_s);
     const most = greatestOf(times);
     const name = textOf(calls[Math.max(times.indexOf(most), 0)].name);
@@ -34,7 +35,7 @@ function mpiVerdict(run, efficiency, parallel) {
     const span = figureOf(mpi.span_s) ?? NaN;
     const useful = span * Math.min(parallel, 1);
     const cpuWait = ratioOf(mpi.cpu_wait_s, span * sumOf([run.ranks])) ?? 0;
-    const where = 1 - compute >= NOTABLE_MPI_SHARE ? costliestCall(mpi) : "";
+    const where = 1 - compute >= NOTABLE_MPI_SHARE ? costliestCall(mpi, run.complete === true) : "";
     return [
         html("p.verdict", efficiency.estimated === true && "An estimated ",
             html("b", shareLabel(1 - compute)), ` of this run's time went to MPI${where}.`),
