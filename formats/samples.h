@@ -3,6 +3,7 @@
 #define JOBPROF_FORMATS_SAMPLES_H
 
 #include "formats/part.h"
+#include "formats/record.h"
 
 /* Beside enum part_section. */
 enum sample_section {
@@ -89,12 +90,20 @@ struct part_stack {
 
 struct samples_head {
     uint32_t format;
-    uint32_t module_count;   /* struct module_file, numbered from 1 as a record's are */
+    uint32_t module_count;   /* struct sampled_module, numbered from 1 as a record's are */
     uint32_t program_count;  /* struct sampled_program */
     uint32_t function_count; /* struct sampled_function */
     struct part_sampling sampling;
     /* To the file's end there are struct sampled_stack (common/stacks.h). The owner is the pid of a
      * rank, or 0. The frames are as a record's, and the last is the index of the program. */
+};
+
+/* Its size and time tell whether a file that has no build id has changed. */
+struct sampled_module {
+    struct module_file file;
+    int64_t bytes;
+    int64_t modified_s;
+    int64_t modified_ns;
 };
 
 struct sampled_program {
@@ -115,7 +124,7 @@ enum {
 
 /* jobprof-sampler STEP_SPOOL has a socket as its stdin. There it gets a struct sampler_order, maps
  * the rings, and answers with a uint64_t: the bytes of data in each, or 0 if it has failed. It then
- * gets a struct part_sampling, and at the step's end one byte. It exits once its file is whole. */
+ * gets a struct part_sampling, and again at the step's end. It exits once its file is whole. */
 #define MAX_RINGS 1024
 #define LEAST_RING_BYTES ((uint64_t)128 << 10)
 #define MOST_RING_BYTES ((uint64_t)2 << 20)

@@ -15,6 +15,7 @@
 #define NAME_COLUMNS 38
 #define WHERE_COLUMNS 18
 #define LINE_COLUMNS 27
+#define END_COLUMNS 10
 #define BAR_COLUMNS 20
 
 /* With fewer, chance moves a share by over 3 points. */
@@ -50,14 +51,11 @@ static char *without_arguments(const char *name)
     return g_string_free(rest, FALSE);
 }
 
-/* Of a qualified name or a file's, the end says the most. */
-static char *end_of(const char *printable, int columns)
+static const char *end_of(const char *printable, int columns)
 {
-    if (text_columns(printable) <= columns)
-        return g_strdup(printable);
-    while (text_columns(printable) > columns - (int)strlen("..."))
+    while (text_columns(printable) > columns)
         printable = g_utf8_next_char(printable);
-    return g_strconcat("...", printable, NULL);
+    return printable;
 }
 
 char *function_fitted(const char *name, int columns)
@@ -69,7 +67,19 @@ char *function_fitted(const char *name, int columns)
     const char *rest = shorter;
     while (text_columns(rest) > columns && strstr(rest, "::"))
         rest = strstr(rest, "::") + strlen("::");
-    return text_fitted(rest, columns);
+    if (text_columns(rest) <= columns)
+        return g_strdup(rest);
+    /* An offset, or what tells one kernel from the next, is at the end. */
+    g_autofree char *start = text_fitted(rest, columns - END_COLUMNS);
+    return g_strconcat(start, end_of(rest, END_COLUMNS), NULL);
+}
+
+/* A long name does without its version. */
+static char *module_fitted(const char *module)
+{
+    const char *ending = strstr(module, ".so");
+    return strlen(module) > WHERE_COLUMNS && ending ? g_strndup(module, (gsize)(ending - module))
+                                                    : g_strdup(module);
 }
 
 static struct label fine_share_label(const json_t *row, const char *key)
@@ -116,8 +126,9 @@ static void add_functions(GString *page, const json_t *functions)
         g_autofree char *name =
             function_fitted(text_at(function, "function"), NAME_COLUMNS - (int)strlen(mark));
         g_autofree char *marked = g_strconcat(name, mark, NULL);
+        g_autofree char *module = module_fitted(text_at(function, "module"));
         page_cell(page, marked, NAME_COLUMNS);
-        page_cell(g_string_append_c(page, ' '), text_at(function, "module"), WHERE_COLUMNS);
+        page_cell(g_string_append_c(page, ' '), module, WHERE_COLUMNS);
         g_string_append_printf(page, "%9s%7s%7s\n", time_label(function).text,
                                fine_share_label(function, "share").text,
                                fine_share_label(function, "total_share").text);
@@ -135,8 +146,7 @@ static void add_lines(GString *page, const json_t *lines)
         const json_t *line = json_array_get(lines, i);
         g_autofree char *file = g_path_get_basename(text_at(line, "file"));
         g_autofree char *place = g_strdup_printf("%s:%lld", file, integer_at(line, "line"));
-        g_autofree char *printable = text_printable(place);
-        g_autofree char *fitted = end_of(printable, LINE_COLUMNS);
+        g_autofree char *fitted = function_fitted(place, LINE_COLUMNS);
         g_autofree char *name = function_fitted(text_at(line, "function"), name_columns);
         page_cell(page, fitted, LINE_COLUMNS);
         page_cell(g_string_append_c(page, ' '), name, name_columns);

@@ -8,7 +8,7 @@
 
 /* Of the CPU time, which the kernel books less exactly. */
 #define NOTABLE_UNSAMPLED_SHARE 0.2
-#define NOTABLE_UNSAMPLED_NS 5e8
+#define NOTABLE_UNSAMPLED_NS 3e8
 
 #define MODULES_NAMED 3
 
@@ -37,24 +37,28 @@ static void explain_step(json_t *missing, const struct step_samples *samples, bo
                     "-l` gives it more time under `jobprof run`.");
 }
 
-static void explain_unsampled(json_t *missing, const struct step *step)
+/* Returns true if it has. */
+static bool explain_unsampled(json_t *missing, const struct step *step)
 {
     const struct step_samples *samples = step->samples;
-    double sampled_ns = samples->timed_ns * (1 + (double)samples->lost / samples->samples);
+    double sampled_ns = samples->timed_ns * (1 + (double)samples->lost / MAX(samples->samples, 1));
     double left_ns = (double)step->cpu_ns - sampled_ns;
-    if (step->cpu_ns == NOT_MEASURED || samples->events != 1U << SAMPLE_CPU_CLOCK ||
+    if (step->cpu_ns == NOT_MEASURED || samples->timed_samples < samples->samples ||
         samples->refusals->len || (samples->flags & SAMPLING_ENDED_EARLY) ||
         left_ns < MAX(NOTABLE_UNSAMPLED_NS, NOTABLE_UNSAMPLED_SHARE * (double)step->cpu_ns))
-        return;
+        return false;
+    bool has_kernel = samples->flags & SAMPLING_HAS_KERNEL;
     g_autofree char *what = g_strdup_printf("the hot spots of %.0f%% of the CPU time",
                                             100 * left_ns / (double)step->cpu_ns);
-    if (samples->flags & SAMPLING_HAS_KERNEL)
-        missing_add(missing, what, "it was in processes or threads too brief to be sampled",
-                    "Start fewer, and give each more to do.");
-    else
-        missing_add(missing, what, "it was in the kernel, or in processes too brief to be sampled",
-                    "The kernel's time is sampled in a Slurm job, or with "
-                    "kernel.perf_event_paranoid at 1.");
+    g_autofree char *why = g_strconcat(
+        "it was ", has_kernel ? "" : "in the kernel, ",
+        "in processes of under 5 ms, or in or below a program that is setuid or cannot be read",
+        NULL);
+    g_autofree char *remedy =
+        g_strconcat(has_kernel ? "" : "A Slurm job has the kernel's time sampled too. ",
+                    "For a container, use `apptainer --userns`, or `jobprof run` inside it.", NULL);
+    missing_add(missing, what, why, remedy);
+    return true;
 }
 
 enum lack {
@@ -104,16 +108,20 @@ static void explain_names(json_t *missing, const struct profile *profile, bool h
                         "replaced, removed or out of reach at the step's end: ",
                         "Leave them in place, and outside a container's image."},
         [LACKS_NAME] = {"the names of some hot spots", "no symbols for them in ",
-                        "Do not strip, or install the debug files. `addr2line -fCe FILE OFFSET` "
+                        "Build with -g and do not strip, or install the debug files. `addr2line "
+                        "-fCe FILE OFFSET` "
                         "finds them in a copy that has symbols."},
         [LACKS_LINE] = {"the lines of some hot spots", "no debug information in ",
                         "Build with -g, which costs no speed, and do not strip."},
     };
+    g_autofree char *before = NULL;
     for (enum lack lack = 0; lack < (has_resolver ? LACKS_NOTHING : LACKS_LINE); lack++) {
-        g_autofree char *modules = modules_lacking(profile, lack);
+        char *modules = modules_lacking(profile, lack);
         g_autofree char *why = g_strconcat(causes[lack].why, modules, NULL);
-        if (modules)
+        if (modules && g_strcmp0(modules, before) != 0)
             missing_add(missing, causes[lack].what, why, causes[lack].remedy);
+        g_free(before);
+        before = modules;
     }
 }
 
@@ -128,13 +136,13 @@ void explain_profile(json_t *missing, const struct run *run, const struct profil
     }
     if (!profile)
         return;
+    bool is_explained = run_own_step(run) && explain_unsampled(missing, run_own_step(run));
     if (profile->root.total_samples == 0) {
-        missing_add(missing, "hot spots", "the run used too little CPU time for a sample",
-                    "A process gives one for about every 5 ms that it computes.");
+        if (!is_explained && !(flags & SAMPLING_ENDED_EARLY))
+            missing_add(missing, "hot spots", "the run used too little CPU time for a sample",
+                        "A process gives one for about every 5 ms that it computes.");
         return;
     }
-    if (run_own_step(run))
-        explain_unsampled(missing, run_own_step(run));
     if (profile->unowned_samples >= NOTABLE_SHARE * profile->root.total_samples &&
         profile->unowned_samples * profile->time_ns / profile->root.total_samples >= NS_PER_SECOND)
         missing_add(missing, "the hot spots of the step's programs without MPI",

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -46,6 +47,7 @@ static void mark_cpus_of(pid_t task, bool is_used[MAX_RINGS])
     mark_listed(list, is_used);
 }
 
+/* Never one of the standard streams, which `jobprof run` may lack and the sampler replaces. */
 static int open_event(struct perf_event_attr attributes, pid_t task, int cpu)
 {
     attributes.size = sizeof attributes;
@@ -53,7 +55,12 @@ static int open_event(struct perf_event_attr attributes, pid_t task, int cpu)
     attributes.exclude_hv = attributes.exclude_kernel;
     attributes.use_clockid = 1;
     attributes.clockid = CLOCK_MONOTONIC;
-    return (int)syscall(SYS_perf_event_open, &attributes, task, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    int event = (int)syscall(SYS_perf_event_open, &attributes, task, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    if (event < 0 || event > STDERR_FILENO)
+        return event;
+    int moved = fcntl(event, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(event);
+    return moved;
 }
 
 /* A task's own event would do, but hangs up when that task ends, and could be used to change it. */
@@ -85,6 +92,7 @@ static struct perf_event_attr attributes_of(const struct part_sampling *sampling
         .config = has_cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = has_cycles ? CYCLES_PER_SAMPLE : NS_PER_SECOND / SAMPLES_PER_SECOND,
         .sample_type = SAMPLE_FIELDS,
+        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
         .sample_regs_user = SAMPLE_REGISTERS,
         .sample_stack_user = (uint32_t)sampling->stack_bytes,
         .exclude_kernel = !(sampling->flags & SAMPLING_HAS_KERNEL),
@@ -139,6 +147,20 @@ int sample_events_attach(struct sample_events *events, const pid_t *tasks, size_
     if (sampling->event == SAMPLE_CPU_CLOCK)
         sampling->ns_per_sample = NS_PER_SECOND / SAMPLES_PER_SECOND;
     return 0;
+}
+
+uint64_t sample_events_cycles_ns(const struct sample_events *events)
+{
+    double cycles = 0;
+    double running_ns = 0;
+    for (size_t i = 0; i < events->count; i++) {
+        uint64_t reading[2];
+        if (read(events->descriptors[i], reading, sizeof reading) != sizeof reading)
+            continue;
+        cycles += (double)reading[0];
+        running_ns += (double)reading[1];
+    }
+    return cycles > 0 ? (uint64_t)(CYCLES_PER_SAMPLE * running_ns / cycles) : 0;
 }
 
 void sample_events_close(struct sample_events *events)

@@ -25,6 +25,9 @@ int sample_events_open_rings(struct sample_events *events, const pid_t *tasks, s
 int sample_events_attach(struct sample_events *events, const pid_t *tasks, size_t task_count,
                          struct part_sampling *sampling);
 
+/* How long a sample's cycles have taken on average, or 0 if there were none. */
+uint64_t sample_events_cycles_ns(const struct sample_events *events);
+
 void sample_events_close(struct sample_events *events);
 
 #endif

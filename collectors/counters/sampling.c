@@ -158,7 +158,9 @@ const struct part_sampling *sampling_facts(const struct sampling *sampling)
 void sampling_end(struct sampling *sampling, const char *step_spool)
 {
     if (!sampling->facts.why[0]) {
-        if (tell(sampling, "", 1))
+        if (sampling->facts.event == SAMPLE_CYCLES)
+            sampling->facts.ns_per_sample = sample_events_cycles_ns(&sampling->events);
+        if (tell(sampling, &sampling->facts, sizeof sampling->facts))
             has_answered(sampling, LAST_WAIT_MS);
         give_reason(sampling, "jobprof-sampler was killed, or could not write to the spool",
                     "Leave it running, or ask the admins to check the space in spool_dir.");

@@ -16,17 +16,13 @@ static void write_absence(struct part_writer *writer)
     part_write(writer, PART_SAMPLING, &sampling, sizeof sampling);
 }
 
-/* Cycles take no fixed time, so the step's CPU time is shared out among their samples. */
-static uint64_t time_of_cycles(const struct collection *collection, const struct samples_file *file)
+/* The events' time has the kernel's in it, also where their cycles have not. */
+static void leave_out_kernel_time(struct part_sampling *sampling, const struct request *request)
 {
-    const struct part_sampling *sampling = &file->head.sampling;
-    uint64_t samples = sampling->lost;
-    for (guint i = 0; i < file->stacks->len; i++)
-        samples += ((const struct sampled_stack *)file->stacks->pdata[i])->samples;
-    uint64_t cpu_ns = sampling->flags & SAMPLING_HAS_KERNEL ? step_totals(collection).cpu_ns
-                                                            : collection->request->tasks.user_ns;
-    bool is_known = samples && cpu_ns != NOT_MEASURED && !(sampling->flags & SAMPLING_ENDED_EARLY);
-    return is_known ? cpu_ns / samples : 0;
+    uint64_t cpu_ns = request->step.cpu_ns;
+    if (cpu_ns != NOT_MEASURED && request->tasks.user_ns && request->tasks.user_ns < cpu_ns)
+        sampling->ns_per_sample = (uint64_t)((double)sampling->ns_per_sample *
+                                             (double)request->tasks.user_ns / (double)cpu_ns);
 }
 
 /* The owners become indices of `keys`. */
@@ -95,8 +91,8 @@ void collect_samples(const struct collection *collection, struct part_writer *wr
     }
     struct naming *naming = naming_create(file);
     struct part_sampling *sampling = &file->head.sampling;
-    if (sampling->event == SAMPLE_CYCLES)
-        sampling->ns_per_sample = time_of_cycles(collection, file);
+    if (sampling->event == SAMPLE_CYCLES && !(sampling->flags & SAMPLING_HAS_KERNEL))
+        leave_out_kernel_time(sampling, collection->request);
     part_write(writer, PART_SAMPLING, sampling, sizeof *sampling);
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
     struct stacks *stacks = translate_all(collection, file, naming, keys);

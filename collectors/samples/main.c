@@ -72,8 +72,11 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     profile.sampling.flags |= SAMPLING_ENDED_EARLY;
     sample_until_told(&profile, rings, argv[1]);
-    if (receive(&(char){0}, 1))
-        profile.sampling.flags &= ~(uint32_t)SAMPLING_ENDED_EARLY;
+    struct part_sampling last;
+    if (receive(&last, sizeof last)) {
+        last.lost = profile.sampling.lost;
+        profile.sampling = last;
+    }
     publish(&profile, argv[1]);
     shutdown(STDIN_FILENO, SHUT_WR);
     return EXIT_SUCCESS;

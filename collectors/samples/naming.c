@@ -1,6 +1,7 @@
 #include "collectors/samples/naming.h"
 
 #include <stdbool.h>
+#include <sys/stat.h>
 
 #include "collectors/symbols/lookup.h"
 #include "collectors/symbols/spans.h"
@@ -62,7 +63,7 @@ static guint index_of_mark(struct naming *naming, uint32_t flags, const char *na
 static const struct module_file *module_of(const struct naming *naming, uint64_t frame)
 {
     uint64_t index = (frame >> FRAME_OFFSET_BITS) - 1;
-    return index < naming->file->head.module_count ? &naming->file->modules[index] : NULL;
+    return index < naming->file->head.module_count ? &naming->file->modules[index].file : NULL;
 }
 
 /* What the sampler has read in the file itself. */
@@ -195,6 +196,17 @@ static uint32_t look_up(struct naming *naming)
     return take_answers(naming, hottest, answers) < queries->len ? SAMPLING_SLOW_RESOLVER : 0;
 }
 
+/* jobprof-symbols tells by the build id. Given one that no file has, it reads nothing. */
+static void mark_if_changed(struct sampled_module *module)
+{
+    struct stat status;
+    if (module->file.build_id_size == 0 &&
+        (stat(module->file.path, &status) != 0 || status.st_size != module->bytes ||
+         status.st_mtim.tv_sec != module->modified_s ||
+         status.st_mtim.tv_nsec != module->modified_ns))
+        module->file.build_id_size = sizeof module->file.build_id;
+}
+
 struct naming *naming_create(struct samples_file *file)
 {
     struct naming *naming = g_new(struct naming, 1);
@@ -208,6 +220,8 @@ struct naming *naming_create(struct samples_file *file)
                   (struct span){function->first_frame, function->size, function->name, 0});
     }
     spans_sort(naming->functions);
+    for (uint32_t i = 0; i < file->head.module_count; i++)
+        mark_if_changed(&file->modules[i]);
     file->head.sampling.flags |= look_up(naming);
     return naming;
 }

@@ -42,7 +42,10 @@ static int write_profile(FILE *stream, const void *data, struct error *err)
     fwrite(&head, sizeof head, 1, stream);
     for (guint i = 0; i < profile->modules->len; i++) {
         const struct module *module = profile->modules->pdata[i];
-        fwrite(&module->file, sizeof module->file, 1, stream);
+        struct sampled_module stored = {module->file, module->status.st_size,
+                                        module->status.st_mtim.tv_sec,
+                                        module->status.st_mtim.tv_nsec};
+        fwrite(&stored, sizeof stored, 1, stream);
     }
     for (guint i = 0; i < profile->programs->len; i++)
         fwrite(&g_array_index(profile->programs, struct sampled_program, i),

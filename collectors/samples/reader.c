@@ -10,13 +10,13 @@ static bool read_tables(struct samples_file *file, FILE *stream)
     if (head->format != SAMPLES_FORMAT || head->module_count > MAX_SAMPLED_MODULES ||
         head->program_count > MAX_SAMPLED_PROGRAMS || head->function_count > MAX_SAMPLED_FUNCTIONS)
         return false;
-    file->modules = g_new(struct module_file, head->module_count);
+    file->modules = g_new(struct sampled_module, head->module_count);
     file->programs = g_new(struct sampled_program, head->program_count);
     file->functions = g_new(struct sampled_function, head->function_count);
     for (uint32_t i = 0; i < head->module_count; i++) {
         if (fread(&file->modules[i], sizeof *file->modules, 1, stream) != 1)
             return false;
-        TERMINATE(file->modules[i].path);
+        TERMINATE(file->modules[i].file.path);
     }
     for (uint32_t i = 0; i < head->program_count; i++) {
         if (fread(&file->programs[i], sizeof *file->programs, 1, stream) != 1)

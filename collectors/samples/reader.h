@@ -3,13 +3,12 @@
 #define JOBPROF_COLLECTORS_SAMPLES_READER_H
 
 #include "common/stacks.h"
-#include "formats/record.h"
 #include "formats/samples.h"
 
 /* Text is terminated, and each stack has its program. Numbers in frames are not checked. */
 struct samples_file {
     struct samples_head head;
-    struct module_file *modules;
+    struct sampled_module *modules;
     struct sampled_program *programs;
     struct sampled_function *functions;
     GPtrArray *stacks;

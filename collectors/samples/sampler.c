@@ -5,14 +5,15 @@
 
 /* We take a CPU from one rank, and the others wait for that one. So on a large node only some of
  * the samples are unwound, which are drawn by chance and stand for the rest. */
-#define UNWOUND_PER_SECOND 1000
-#define ALWAYS_UNWOUND 64
+#define UNWOUND_PER_SECOND 500
+#define UNWOUND_AT_FIRST 10000
 
 struct sampler {
     struct profile *profile;
     struct processes *processes;
     struct unwinder *unwinder;
     GHashTable *programs; /* their indices plus 1, by name */
+    double allowance;     /* of samples to unwind */
     GRand *random;
     struct sampled_stack *stack;
 };
@@ -44,6 +45,7 @@ struct sampler *sampler_create(struct profile *profile)
                                 processes_create(profile->modules),
                                 unwinder_create(),
                                 g_hash_table_new(g_str_hash, g_str_equal),
+                                UNWOUND_AT_FIRST,
                                 g_rand_new_with_seed(1),
                                 g_malloc(stack_bytes(MAX_UNWOUND_FRAMES + 1))};
     return sampler;
@@ -84,19 +86,23 @@ static void take_sample(struct sampler *sampler, const struct sample_record *sam
     stacks_add(sampler->profile->stacks, stack);
 }
 
-static int32_t choose_stride(const struct rings *rings, size_t count, uint64_t elapsed_ns)
+static int32_t choose_stride(struct sampler *sampler, const struct rings *rings, size_t count,
+                             uint64_t elapsed_ns)
 {
-    uint64_t samples = 0;
+    double samples = 0;
     for (size_t i = 0; i < count; i++)
         samples += rings_header(rings, i).type == PERF_RECORD_SAMPLE;
-    uint64_t allowed = MAX(elapsed_ns / (NS_PER_SECOND / UNWOUND_PER_SECOND), ALWAYS_UNWOUND);
-    return (int32_t)((samples + allowed - 1) / allowed);
+    double earned = UNWOUND_PER_SECOND * (double)elapsed_ns / NS_PER_SECOND;
+    double allowed = CLAMP(sampler->allowance + earned, 1, UNWOUND_AT_FIRST);
+    int32_t stride = (int32_t)(samples / allowed) + 1;
+    sampler->allowance = allowed - samples / stride;
+    return stride;
 }
 
 void sampler_drain(struct sampler *sampler, struct rings *rings, uint64_t elapsed_ns)
 {
     size_t count = rings_gather(rings);
-    int32_t stride = choose_stride(rings, count, elapsed_ns);
+    int32_t stride = choose_stride(sampler, rings, count, elapsed_ns);
     for (size_t i = 0; i < count; i++) {
         uint32_t type = rings_header(rings, i).type;
         if (type == PERF_RECORD_SAMPLE && g_rand_int_range(sampler->random, 0, stride) != 0)

@@ -93,8 +93,27 @@ sampler() {
     contains "$(report_text)" "(replaced, removed or out of reach at the step's end: brief)"
 }
 
+@test "a program without a build id that is rebuilt does not lend its lines to the old one" {
+    objcopy --remove-section=.note.gnu.build-id "$BUILT/spins" old
+    gcc -O0 -g -pthread -Wl,--build-id=none "$SOURCES/spins.c" -ldl -o new
+    locally sh -c 'cp old program; ./program split 0.5; cp new program'
+    equal "$(summary '.runs[0] | [.hotspots[0].function, .sampling.lines]')" '["heavy",[]]'
+}
+
+@test "a program that the kernel will not have sampled is not taken for an idle one" {
+    needs_root
+    install --mode=711 "$BUILT/static" secret
+    in_job ./secret split 0.5
+    contains "$(report_text)" "% of the CPU time (it was in processes of under 5 ms, or in or below \
+a program that is setuid or cannot be read)"
+    equal "$(summary '[.runs[0].hotspots[] | select(.module == "secret")]')" '[]'
+}
+
 @test "stacks pass inlining, signal handlers and realigned frames, and a cut one is counted" {
-    locally "$BUILT/spins" frames 0.8
+    needs_own_sampling
+    # Also where the standard streams are closed.
+    # shellcheck disable=SC2016
+    as_user sh -c 'exec jobprof run --profile-mpi=sample -- "$0" frames 0.8 <&- >&-' "$BUILT/spins"
     folded >stacks
     has_stack 'spins;_start;.*;main;frames;folded_in'
     has_stack 'spins;_start;.*;main;frames;.*;in_handler'
@@ -133,7 +152,7 @@ sampler() {
     in_job --profile-mpi-dir=stripped ./bare split 0.5
     start=$(nm "$BUILT/static" | awk '$3 == "heavy" { sub(/^0*/, "", $1); print $1 }')
     REPORT=stripped between "$(hot "bare+0x$start").share" 0.7 0.9
-    contains "$(REPORT=stripped report_text)" "(no symbols for them in bare). Do not strip"
+    contains "$(REPORT=stripped report_text)" "(no symbols for them in bare). Build with -g and do not strip"
 
     objcopy --only-keep-debug "$BUILT/static" bare.debug
     objcopy --add-gnu-debuglink=bare.debug bare

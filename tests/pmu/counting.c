@@ -79,7 +79,7 @@ static void expect_loops(struct job job, size_t event, int loops)
                    loops * LOOP_INSTRUCTIONS, loops * LOOP_INSTRUCTIONS + START_INSTRUCTIONS);
 }
 
-static void set_paranoid(int level)
+void set_paranoid(int level)
 {
     FILE *file = fopen("/proc/sys/kernel/perf_event_paranoid", "w");
     EXPECT(file && fprintf(file, "%d\n", level) > 0 && fclose(file) == 0);

@@ -12,6 +12,7 @@ struct test {
 
 extern const struct test counting_tests[];
 extern const struct test formula_tests[];
+extern const struct test sampling_tests[];
 
 #define EXPECT(condition) expect(condition, #condition, __LINE__)
 
@@ -25,6 +26,8 @@ void expect_between(const char *what, double value, double least, double most);
 
 /* The status of a task whose own counters had to share the PMU to the end. */
 #define EXIT_TOOL_SHARED 2
+
+void set_paranoid(int level);
 
 int run_workload(const char *name);
 

@@ -40,7 +40,8 @@ static void run_tests(const struct test *tests, int *count)
 
 static bool mount_at(const char *folder, const char *type)
 {
-    return mkdir(folder, 0755) == 0 && mount(type, folder, type, 0, NULL) == 0;
+    mkdir(folder, 0755);
+    return mount(type, folder, type, 0, NULL) == 0;
 }
 
 int main(int argc, char **argv)
@@ -52,10 +53,11 @@ int main(int argc, char **argv)
         fputs("This runs only in scripts/test-pmu's guest.\n", stderr);
         return EXIT_FAILURE;
     }
-    if (mount_at("/proc", "proc") && mount_at("/sys", "sysfs")) {
+    if (mount_at("/proc", "proc") && mount_at("/sys", "sysfs") && mount_at("/dev", "devtmpfs")) {
         int count = 0;
         run_tests(counting_tests, &count);
         run_tests(formula_tests, &count);
+        run_tests(sampling_tests, &count);
         printf("1..%d\n", count);
     }
     tcdrain(STDOUT_FILENO);

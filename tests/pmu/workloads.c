@@ -78,6 +78,20 @@ static void loop_before_tool(void)
     raise(SIGSTOP);
 }
 
+/* The first keeps its return address in a register, and the second on the stack. */
+__attribute__((noinline)) static void leaf(void)
+{
+    for (int i = 0; i < 8; i++)
+        loop(NULL);
+}
+
+__attribute__((noinline)) static void branch(void)
+{
+    leaf();
+    for (int i = 0; i < 2; i++)
+        loop(NULL);
+}
+
 int run_workload(const char *name)
 {
     if (strcmp(name, "late-tool") == 0)
@@ -88,6 +102,8 @@ int run_workload(const char *name)
         return loop_under_tool(GENERAL_COUNTERS) ? EXIT_SUCCESS : EXIT_TOOL_SHARED;
     if (strcmp(name, "family") == 0)
         loop_in_family();
+    else if (strcmp(name, "split") == 0)
+        branch();
     else
         loop(NULL);
     if (strcmp(name, "killed") == 0)

@@ -1,5 +1,6 @@
 #include "collectors/samples/reader.h"
 #include "collectors/symbols/spans.h"
+#include "reports/text_hotspots.h"
 #include "tests/unit/fixtures.h"
 
 #define LIMIT_BYTES ((size_t)1 << 20)
@@ -175,6 +176,22 @@ START_TEST(a_profile_of_many_long_names_fits_the_summary)
 }
 END_TEST
 
+static const char *const names_in_24_columns[][2] = {
+    {"grid::Halo<double>::swap", "grid::Halo<double>::swap"},
+    {"grid::Halo<std::vector<double> >::swap", "grid::Halo<>::swap"},
+    {"LAMMPS_NS::PairLJCut::compute", "PairLJCut::compute"},
+    {"grid::Vector<long double>::operator<<", "Vector<>::operator<<"},
+    {"_multiarray_umath.cpython-311.so+0x1a2b3c", "_multiarray...o+0x1a2b3c"},
+    {"a\033[31m", "a\\x1b[31m"},
+};
+
+START_TEST(a_long_name_keeps_what_tells_it_from_others)
+{
+    g_autofree char *fitted = function_fitted(names_in_24_columns[_i][0], 24);
+    ck_assert_str_eq(fitted, names_in_24_columns[_i][1]);
+}
+END_TEST
+
 void add_sample_tests(TCase *tests)
 {
     tcase_add_test(tests, a_million_stacks_keep_their_totals_and_shares_in_bounded_space);
@@ -184,4 +201,6 @@ void add_sample_tests(TCase *tests)
                         ROWS(kinds_of_stacks));
     tcase_add_test(tests, nodes_add_up_and_recursion_and_the_kernel_count_once);
     tcase_add_test(tests, a_profile_of_many_long_names_fits_the_summary);
+    tcase_add_loop_test(tests, a_long_name_keeps_what_tells_it_from_others, 0,
+                        ROWS(names_in_24_columns));
 }

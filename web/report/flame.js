@@ -5,6 +5,10 @@ const MOST_FLAME_FRAMES = 2000;
 const MOST_FLAME_DEPTH = 256;
 const FLAME_ROW_PIXELS = 20;
 
+/** Of the graph's width: a narrower call shows only on zooming in, and has no room for its name. */
+const LEAST_SHOWN_SHARE = 0.004;
+const LEAST_NAMED_SHARE = 0.03;
+
 /**
  * @typedef {object} Call
  * @property {string} name
@@ -53,10 +57,10 @@ function isWithin(inner, outer) {
 function zoomTo(graph, calls, chosen) {
     for (const call of calls) {
         const isAbove = call !== chosen && isWithin(chosen, call);
-        call.box.hidden = !isAbove && !isWithin(call, chosen);
-        call.box.classList.toggle("above", isAbove);
         const share = isAbove ? 1 : call.samples / chosen.samples;
-        call.box.classList.toggle("thin", share < 0.02);
+        call.box.hidden = !(isAbove || isWithin(call, chosen)) || !(share >= LEAST_SHOWN_SHARE);
+        call.box.classList.toggle("above", isAbove);
+        call.box.classList.toggle("thin", share < LEAST_NAMED_SHARE);
         const left = isAbove ? 0 : (call.start - chosen.start) / chosen.samples;
         call.box.style.left = `${100 * left}%`;
         call.box.style.width = `${100 * share}%`;
@@ -96,7 +100,7 @@ function flameSearch(calls) {
 
 /** @param {Call} call @param {string} key @returns {Call | null | undefined} */
 function neighbourOf(call, key) {
-    const siblings = call.caller?.callees ?? [];
+    const siblings = call.caller?.callees.filter(one => !one.box.hidden) ?? [];
     const widest = [...call.callees].sort((one, other) => other.samples - one.samples)[0];
     return {ArrowUp: call.caller, ArrowDown: widest ?? null,
         ArrowLeft: siblings[siblings.indexOf(call) - 1] ?? null,
@@ -147,7 +151,7 @@ function flameGraph(sampling) {
             [kindClass(kind), name]))),
         graph,
         note("Each function is below its caller, and as wide as its time with what it calls.",
-            "Click one to zoom in; the arrow keys move between them.",
+            "Click one to zoom in and see its smaller calls; the arrow keys move between them.",
             `Those under ${roundedLabel(100 * sumOf([flame.least_share]))}% are left out;`,
             "`jobprof export --format=folded` has all."));
 }
