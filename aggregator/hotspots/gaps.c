@@ -54,9 +54,9 @@ static bool explain_unsampled(json_t *missing, const struct step *step)
         "it was ", has_kernel ? "" : "in the kernel, ",
         "in processes of under 5 ms, or in or below a program that is setuid or cannot be read",
         NULL);
-    g_autofree char *remedy =
-        g_strconcat(has_kernel ? "" : "A Slurm job has the kernel's time sampled too. ",
-                    "For a container, use `apptainer --userns`, or `jobprof run` inside it.", NULL);
+    g_autofree char *remedy = g_strconcat(
+        has_kernel ? "" : "A Slurm job has the kernel's time sampled too. ",
+        "Give each process more to do, or start a container with `apptainer --userns`.", NULL);
     missing_add(missing, what, why, remedy);
     return true;
 }

@@ -6,7 +6,7 @@
 
 /* A call with less of the samples would be under a pixel wide. */
 #define LEAST_FLAME_SHARE 0.0005
-#define MOST_FLAME_FRAMES 1500
+#define MOST_FLAME_FRAMES 1000
 
 static json_t *count_summary(double samples)
 {

@@ -51,10 +51,13 @@ void functions_read(Elf *elf, GArray *spans)
     GElf_Shdr header;
     for (Elf_Scn *section = NULL;
          (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        const char *name = elf_strptr(elf, names, header.sh_name);
         if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
             add_symbols(elf, section, header.sh_link, spans);
-        else if (g_strcmp0(elf_strptr(elf, names, header.sh_name), ".eh_frame") == 0)
+        else if (g_strcmp0(name, ".eh_frame") == 0)
             add_unwound(elf, section, header.sh_addr, spans);
+        else if (name && g_str_has_prefix(name, ".plt"))
+            spans_add(spans, (struct span){header.sh_addr, header.sh_size, "[plt]", 0});
     }
     spans_sort(spans);
 }

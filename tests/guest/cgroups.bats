@@ -43,3 +43,13 @@ END
     wait_for_jobs
     equal "$(summary .job.state)" COMPLETED
 }
+
+@test "a step that is confined to one core is sampled there, with one ring" {
+    as_user srun -n1 -c1 --profile-mpi=sample \
+        bash -c "for ((i = 0; i < 100000; i++)); do :; done; $(wait_for_go)" 3>&- &
+    eventually test -e waiting
+    equal "$(grep --count --fixed-strings '[perf_event]' "/proc/$(pgrep jobprof-sampler)/maps")" 1
+    touch go
+    wait $!
+    between "$(summary '.runs[0].sampling.kinds[] | select(.kind == "interpreter").samples')" 10 1e6
+}

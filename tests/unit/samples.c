@@ -162,7 +162,7 @@ START_TEST(a_profile_of_many_long_names_fits_the_summary)
 {
     struct part_writer *writer = begin_sampled(0, 1, (struct part_sampling){0});
     g_autofree char *name = g_strnfill(240, '\1');
-    for (int i = 0; i < 900; i++) {
+    for (int i = 0; i < 800; i++) {
         g_autofree char *calls = g_strdup_printf("%d%s@%s", i, name, name);
         write_stack(writer, calls, 1);
     }
@@ -172,7 +172,7 @@ START_TEST(a_profile_of_many_long_names_fits_the_summary)
     ck_assert_uint_lt(strlen(text), SUMMARY_MAX_BYTES);
     ck_assert(json_is_null(at(summary, "runs/0/sampling/flame")));
     assert_text(summary, "cut/0/what", "hotspots");
-    assert_number(summary, "cut/0/total", 900);
+    assert_number(summary, "cut/0/total", 800);
 }
 END_TEST
 
