@@ -26,10 +26,10 @@ TOOLS = {
     "perf, 32 KiB": [*PERF, "--call-graph=dwarf,32768", "--"],
 }
 
-LAMMPS = ["lmp", "-in", "in.melt", "-log", "none", "-screen", "none"]
+LAMMPS = ["lmp", "-in", "in.peptide", "-log", "none", "-screen", "none"]
 GROMACS = ["gmx_mpi", "mdrun", "-s", "run.tpr", "-ntomp", "1", "-maxh", "0.008", "-nobackup"]
-SET_UP = r"""sed 's/^run.*/timer timeout 30 every 10\nrun 1000000/' \
-    /usr/share/lammps/examples/melt/in.melt >in.melt && "$0" """
+SET_UP = r"""cp /usr/share/lammps/examples/peptide/* . && "$0" &&
+    sed --in-place 's/^run.*/timer timeout 30 every 10\nrun 1000000/' in.peptide"""
 WATER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "..", "tests", "programs", "water")
 
 

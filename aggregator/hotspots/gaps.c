@@ -136,7 +136,8 @@ void explain_profile(json_t *missing, const struct run *run, const struct profil
     }
     if (!profile)
         return;
-    bool is_explained = run_own_step(run) && explain_unsampled(missing, run_own_step(run));
+    const struct step *own = run_own_step(run);
+    bool is_explained = own && own->samples && explain_unsampled(missing, own);
     if (profile->root.total_samples == 0) {
         if (!is_explained && !(flags & SAMPLING_ENDED_EARLY))
             missing_add(missing, "hot spots", "the run used too little CPU time for a sample",

@@ -114,14 +114,16 @@ static void take_stack(struct step_samples *samples, const struct section *secti
     if (!stored.samples || stored.samples > MAX_SAMPLES_OF_STACK || !stored.depth ||
         stored.depth > MAX_SAMPLE_DEPTH || samples->run_keys->len == 0)
         return;
-    g_autofree struct sampled_stack *stack = g_malloc(stack_bytes(stored.depth));
-    *stack = (struct sampled_stack){stored.samples, samples->owner, 0, (uint16_t)stored.depth};
     for (size_t i = 0; i < stored.depth; i++) {
         if (stored.frames[i] >= samples->of_part->len)
             return;
-        stack->frames[i] = g_array_index(samples->of_part, guint, stored.frames[i]);
     }
+    struct sampled_stack *stack = g_malloc(stack_bytes(stored.depth));
+    *stack = (struct sampled_stack){stored.samples, samples->owner, 0, (uint16_t)stored.depth};
+    for (size_t i = 0; i < stored.depth; i++)
+        stack->frames[i] = g_array_index(samples->of_part, guint, stored.frames[i]);
     stacks_add(samples->stacks, stack);
+    g_free(stack);
     samples->samples += (double)stored.samples;
     samples->timed_samples += samples->ns_per_sample ? (double)stored.samples : 0;
     samples->timed_ns += (double)stored.samples * (double)samples->ns_per_sample;

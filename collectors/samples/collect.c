@@ -31,7 +31,7 @@ static struct stacks *translate_all(const struct collection *collection,
                                     GPtrArray *keys)
 {
     struct stacks *stacks = stacks_create(PART_STACKS_BYTES);
-    g_autofree struct sampled_stack *named = g_malloc0(stack_bytes(MAX_SAMPLE_DEPTH));
+    struct sampled_stack *named = g_malloc0(stack_bytes(MAX_SAMPLE_DEPTH));
     for (guint i = 0; i < file->stacks->len; i++) {
         const struct sampled_stack *sampled = file->stacks->pdata[i];
         char *key = g_hash_table_lookup(collection->run_keys, GUINT_TO_POINTER(sampled->owner));
@@ -43,6 +43,7 @@ static struct stacks *translate_all(const struct collection *collection,
         naming_translate(naming, sampled, named);
         stacks_add(stacks, named);
     }
+    g_free(named);
     return stacks;
 }
 

@@ -71,6 +71,8 @@ static bool change_operand(const struct machine *machine, const Dwarf_Op *operat
 static bool combine_operands(unsigned atom, uint64_t *left, uint64_t right)
 {
     switch (atom) {
+    case DW_OP_drop:
+        return true;
     case DW_OP_plus:
         *left += right;
         return true;
@@ -104,8 +106,6 @@ bool machine_evaluate(const struct machine *machine, const Dwarf_Op *operations,
             used++;
         else if (used >= 2 && combine_operands(next->atom, &operands[used - 2], operands[used - 1]))
             used--;
-        else if (used && next->atom == DW_OP_drop)
-            used--; /* NOLINT(bugprone-branch-clone) */
         else if (!used || !change_operand(machine, next, &operands[used - 1]))
             return false;
     }

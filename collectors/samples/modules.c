@@ -46,7 +46,9 @@ static Elf *own_vdso(void)
     if (!header)
         return NULL;
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    return elf_memory(memcpy(g_malloc(size), header, size), size);
+    static char *copy;
+    copy = copy ? copy : memcpy(g_malloc(size), header, size);
+    return elf_memory(copy, size);
 }
 
 static struct module *add_module(GPtrArray *modules, const char *path, const struct stat *status)

@@ -65,7 +65,8 @@ static void sampled_for_user(void)
     EXPECT(waitpid(task, &status, 0) == task && status == 0);
     sampling_end(sampling, SPOOL);
     struct samples_file *file = samples_read(SPOOL);
-    EXPECT(file != NULL);
+    if (!file)
+        exit(EXIT_FAILURE);
     const struct part_sampling *facts = &file->head.sampling;
     EXPECT(facts->event == SAMPLE_CYCLES && facts->flags == SAMPLING_HAS_KERNEL && !facts->lost);
     expect_between("ns a sample", (double)facts->ns_per_sample, 0.99 * CYCLES_PER_SAMPLE,

@@ -17,6 +17,7 @@ static double thread_seconds(void)
         for (int turn = 0; turn < 1000000; turn++)                                                 \
     __asm__ volatile("")
 
-#define OWN_FRAME __attribute__((noinline, noclone, optimize("no-optimize-sibling-calls")))
+/* With -fno-optimize-sibling-calls. */
+#define OWN_FRAME __attribute__((noinline))
 
 #endif
