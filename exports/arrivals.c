@@ -71,12 +71,13 @@ static int write_arrivals(FILE *stream, const void *data, struct error *err)
         return 0;
     struct clocks *clocks = book_align_clocks(book);
     g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_autofree int64_t *starts_ns = g_new(int64_t, book->clock_count);
+    int64_t *starts_ns = g_new(int64_t, book->clock_count);
     for (unsigned i = 0; i < book->clock_count; i++)
         starts_ns[i] = MAX_READING_NS;
     struct listing listing = {stream, NULL, clocks, starts_ns, names};
     visit_all(book, note_start, &listing);
     visit_all(book, write_call, &listing);
+    g_free(starts_ns);
     clocks_free(clocks);
     return 0;
 }

@@ -63,22 +63,30 @@ static struct sighting sighting_of(const struct view *one, const struct view *ot
     return sighting;
 }
 
+static void add_sighting(struct clocks *clocks, const struct view *one, const struct view *other,
+                         bool is_firm)
+{
+    struct sighting sighting = sighting_of(one, other, is_firm);
+    clocks_add_sighting(clocks, one->clock, other->clock, is_firm ? SIGHTING_FIRM : SIGHTING_GUESS,
+                        &sighting);
+}
+
+/* Each is compared with the first that has an exit of its kind. */
 static bool compare_views(void *context, const struct joined_call *call)
 {
     const struct comparison *comparison = context;
     const struct view *views = (const void *)comparison->views->data;
-    const struct view *first[2] = {0}; /* that has an exit: any, and a firm one */
+    const struct view *first = NULL;
+    const struct view *first_firm = NULL;
     fill_views(comparison, call);
     for (const struct view *view = views; view < views + comparison->views->len; view++) {
         clocks_note_reading(comparison->clocks, view->clock, view->first_entry_ns);
-        bool is_firm = first[true] && has_exit(view, true);
-        if (first[is_firm] && has_exit(view, is_firm)) {
-            struct sighting sighting = sighting_of(first[is_firm], view, is_firm);
-            clocks_add_sighting(comparison->clocks, first[is_firm]->clock, view->clock,
-                                is_firm ? SIGHTING_FIRM : SIGHTING_GUESS, &sighting);
-        }
-        for (int firm = 0; firm < 2; firm++)
-            first[firm] = !first[firm] && has_exit(view, firm) ? view : first[firm];
+        if (first_firm && has_exit(view, true))
+            add_sighting(comparison->clocks, first_firm, view, true);
+        else if (first && has_exit(view, false))
+            add_sighting(comparison->clocks, first, view, false);
+        first = !first && has_exit(view, false) ? view : first;
+        first_firm = !first_firm && has_exit(view, true) ? view : first_firm;
     }
     return true;
 }
@@ -87,7 +95,7 @@ static void compare_clocks(struct clocks *clocks, const struct series *series)
 {
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) views = g_array_new(FALSE, FALSE, sizeof(struct view));
-    g_autofree guint *view_of_member = g_new(guint, series->members->len);
+    guint *view_of_member = g_new(guint, series->members->len);
     for (guint i = 0; i < series->members->len; i++) {
         struct view view = {.clock = series_member(series, i)->rank->clock};
         guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GUINT_TO_POINTER(view.clock)));
@@ -100,12 +108,13 @@ static void compare_clocks(struct clocks *clocks, const struct series *series)
     if (views->len > 1)
         arrivals_visit(series, NULL, compare_views,
                        &(struct comparison){clocks, series->members->len, view_of_member, views});
+    g_free(view_of_member);
 }
 
 /* Each node's first rank to return stands for it. */
 static void compare_ends(struct clocks *clocks, const struct call_book *book, int end)
 {
-    g_autofree int64_t *first_ns = g_new0(int64_t, book->clock_count);
+    int64_t *first_ns = g_new0(int64_t, book->clock_count);
     for (guint i = 0; i < book->ranks->len; i++) {
         const struct logged_rank *rank = book->ranks->pdata[i];
         int64_t ns = reading_of(rank->ends_ns[end]);
@@ -118,6 +127,7 @@ static void compare_ends(struct clocks *clocks, const struct call_book *book, in
         if (first_ns[clock])
             clocks_add_sighting(clocks, 0, clock, SIGHTING_ROUGH, &sighting);
     }
+    g_free(first_ns);
 }
 
 struct clocks *book_align_clocks(const struct call_book *book)

@@ -94,9 +94,9 @@ void arrivals_visit(const struct series *series, const struct clocks *clocks, ca
                     void *context)
 {
     guint count = series->members->len;
-    g_autofree struct cursor *cursors = g_new0(struct cursor, count);
-    g_autofree struct arrival *arrivals = g_new(struct arrival, count);
-    g_autofree int64_t *entries = g_new(int64_t, count);
+    struct cursor *cursors = g_new0(struct cursor, count);
+    struct arrival *arrivals = g_new(struct arrival, count);
+    int64_t *entries = g_new(int64_t, count);
     for (guint i = 0; i < count; i++)
         cursors[i].times = series_member(series, i)->times;
     while (count && advance_all(cursors, count)) {
@@ -113,8 +113,11 @@ void arrivals_visit(const struct series *series, const struct clocks *clocks, ca
         if (clocks)
             set_waits(arrivals, count, call.last_entry_ns, entries);
         if (!visit(context, &call))
-            return;
+            break;
     }
+    g_free(entries);
+    g_free(arrivals);
+    g_free(cursors);
 }
 
 bool series_has_times(const struct series *series)

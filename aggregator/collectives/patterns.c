@@ -216,10 +216,11 @@ void patterns_visit(const struct patterns *patterns, const GPtrArray *wanted, ma
     static const struct count_row none = {(const uint8_t *)"", 1, 0};
     guint ranks = patterns->series->members->len;
     g_autoptr(GHashTable) on = g_hash_table_new(NULL, NULL);
-    g_autofree const struct count_row **rows = g_new(const struct count_row *, ranks);
+    const struct count_row **rows = g_new(const struct count_row *, ranks);
     for (guint i = 0; i < ranks; i++)
         rows[i] = &none;
     struct walk walk = {patterns, wanted, 0, on, rows, visit, context};
     if (wanted->len)
         sweep(patterns->beats, ranks, &(struct sweeper){note_turn, visit_if_wanted}, &walk);
+    g_free(rows);
 }

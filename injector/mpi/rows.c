@@ -107,7 +107,7 @@ enum hearing row_hearing(const struct exchange *exchange, const struct communica
 
 size_t row_most_bytes(const struct communicator *known)
 {
-    return 2 * MAX_PAIR_BYTES * ((size_t)known->peers + 3);
+    return ((size_t)known->peers + 3) * 2 * MAX_PAIR_BYTES;
 }
 
 static uint8_t *put_side(uint8_t *next, const struct row_side *side, int first_column)

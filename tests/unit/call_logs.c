@@ -157,7 +157,7 @@ static json_t *summary_of_entries(const uint64_t entries_ms[RANKS], enum hearing
         begin_log(writer, rank, "MPI_Allreduce", 100);
         for (uint32_t call = 0; call < 100; call++)
             add_time(writer,
-                     (struct timed_call){call, 0, hearing, (10 * call + entries_ms[rank]) * MS,
+                     (struct timed_call){call, 0, hearing, 10 * MS * call + entries_ms[rank] * MS,
                                          (10 * call + 9) * MS});
     }
     end_part(writer);
@@ -249,7 +249,7 @@ START_TEST(a_list_of_calls_gives_back_what_went_in)
     for (uint32_t i = 0, call = 0, length = 1, gap = 1; i < 500; i++, call += length + gap) {
         length = g_rand_int(random) % 5 ? length : 1 + g_rand_int(random) % 3;
         gap = g_rand_int(random) % 5 ? gap : 1 + g_rand_int(random) % 3;
-        uint32_t head = g_rand_int_range(random, 1, length + 1);
+        uint32_t head = 1 + g_rand_int(random) % length;
         call_list_add(&list, call, head);
         if (head < length)
             call_list_add(&list, call + head, length - head);
