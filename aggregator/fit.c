@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "aggregator/io.h"
+
 /* Twice what any program uses. With these limits the largest run takes three
  * quarters of the file, without its details. */
 #define MAX_FUNCTIONS 200
@@ -147,5 +149,6 @@ size_t fit_run(json_t *run, size_t room_bytes, json_t *cut)
     fit_list(run, "hotspots", MAX_HOTSPOTS, id, cut);
     fit_list(json_object_get(run, "sampling"), "lines", MAX_HOT_LINES, id, cut);
     fit_stacks(json_object_get(run, "call_sites"), id, cut);
+    fit_io(run, cut);
     return fit_details(run, room_bytes, cut);
 }

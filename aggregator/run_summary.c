@@ -8,6 +8,7 @@
 #include "aggregator/deadlock.h"
 #include "aggregator/efficiency.h"
 #include "aggregator/hotspots/hotspots.h"
+#include "aggregator/io.h"
 #include "aggregator/last_calls.h"
 #include "aggregator/meters.h"
 #include "aggregator/missing.h"
@@ -248,6 +249,7 @@ json_t *run_summary(const struct run *run)
     set_call_sites(summary, run);
     set_collectives(summary, run);
     set_hotspots(summary, run);
+    set_run_io(summary, run);
     set_timeline(summary, run, steps.modes);
     set_run_counters(summary, run);
     set_network(summary, run->steps);

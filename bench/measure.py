@@ -11,6 +11,7 @@ from cluster import srun, watcher
 from collectives import collectives
 from commands import (Figures, alone, mpirun, output_of, profiled, program, seconds_and_mib,
                       verdict)
+from io_mode import io
 from sampling import sampling
 
 ROUNDS = "200"
@@ -171,7 +172,8 @@ def merge() -> None:
 
 def main() -> None:
     sections = {each.__name__: each for each in (
-        calls, sites, collectives, applications, sampling, starts, memory, merge, srun, watcher)}
+        calls, sites, collectives, applications, sampling, io, starts, memory, merge, srun,
+        watcher)}
     if not set(sys.argv[1:]) <= set(sections):
         sys.exit(f"the sections are {', '.join(sections)}")
     for name in sys.argv[1:] or sections:

@@ -1,9 +1,9 @@
 #include "collectors/collect.h"
 
 static collector *const collectors[] = {
-    collect_allocation, collect_arguments, collect_gaps,     collect_libraries,
-    collect_meters,     collect_programs,  collect_ranks,    collect_resources,
-    collect_samples,    collect_site,      collect_timeline,
+    collect_allocation, collect_arguments, collect_gaps,     collect_io,
+    collect_libraries,  collect_meters,    collect_programs, collect_ranks,
+    collect_resources,  collect_samples,   collect_site,     collect_timeline,
 };
 
 int collect_part(FILE *stream, const void *data, struct error *err)

@@ -26,6 +26,7 @@ typedef void collector(const struct collection *collection, struct part_writer *
 collector collect_allocation;
 collector collect_arguments;
 collector collect_gaps;
+collector collect_io;
 collector collect_libraries;
 collector collect_meters;
 collector collect_programs;

@@ -27,4 +27,8 @@
 #define FRONT_LIBRARY_NAME "libjobprof-before-libasan.so"
 #define FRONT_LIBRARY_PATH PRELOAD_FOLDER "$LIB/" FRONT_LIBRARY_NAME
 
+/* Beside it, and preloaded only in the io mode. */
+#define IO_LIBRARY_NAME "libjobprof-io-before-libasan.so"
+#define IO_LIBRARY_PATH PRELOAD_FOLDER "$LIB/" IO_LIBRARY_NAME
+
 #endif

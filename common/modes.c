@@ -15,6 +15,7 @@ const struct mode_info mode_infos[] = {
     {"hardware", MODE_HARDWARE, "the summary, and FLOPs and memory traffic"},
     {"timeline", MODE_TIMELINE, "the summary, and how it changed over time on each node"},
     {"sample", MODE_SAMPLE, "the summary, and which functions and lines use the CPU"},
+    {"io", MODE_IO, "the summary, and the calls, bytes and time of each file"},
     {0},
 };
 

@@ -17,7 +17,8 @@ enum mode {
     MODE_BACKTRACE = 8,
     MODE_TIMELINE = 16,
     MODE_TIMINGS = 32,
-    MODE_SAMPLE = 64
+    MODE_SAMPLE = 64,
+    MODE_IO = 128
 };
 
 /* Those that keep collective calls one by one. */

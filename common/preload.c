@@ -7,11 +7,10 @@
 
 #define SEPARATORS ": "
 
-static bool is_front_library(const char *entry, size_t length)
+static bool ends_with(const char *entry, size_t length, const char *name)
 {
-    size_t name_length = strlen(FRONT_LIBRARY_NAME);
-    return length >= name_length &&
-           memcmp(entry + length - name_length, FRONT_LIBRARY_NAME, name_length) == 0;
+    size_t name_length = strlen(name);
+    return length >= name_length && memcmp(entry + length - name_length, name, name_length) == 0;
 }
 
 void preload_remove(char *list)
@@ -19,7 +18,9 @@ void preload_remove(char *list)
     char *entry = list;
     while (*entry) {
         char *end = entry + strcspn(entry, SEPARATORS);
-        if (!is_front_library(entry, (size_t)(end - entry))) {
+        size_t length = (size_t)(end - entry);
+        if (!ends_with(entry, length, FRONT_LIBRARY_NAME) &&
+            !ends_with(entry, length, IO_LIBRARY_NAME)) {
             entry = *end ? end + 1 : end;
             continue;
         }

@@ -2,7 +2,7 @@
 #ifndef JOBPROF_COMMON_PRELOAD_H
 #define JOBPROF_COMMON_PRELOAD_H
 
-/* Takes the front library, of any install, out of an LD_PRELOAD value, in place. */
+/* Takes our libraries, of any install, out of an LD_PRELOAD value, in place. */
 void preload_remove(char *list);
 
 #endif

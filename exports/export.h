@@ -29,6 +29,7 @@ struct exporter {
 
 extern const struct exporter alltoallv_exporter;
 extern const struct exporter arrivals_exporter;
+extern const struct exporter files_exporter;
 extern const struct exporter folded_exporter;
 extern const struct exporter functions_exporter;
 extern const struct exporter matrices_exporter;

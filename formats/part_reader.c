@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include "common/files.h"
+#include "formats/io.h"
 #include "formats/samples.h"
 
 #define INPUT_BYTES ((size_t)64 * 1024)
@@ -292,6 +293,13 @@ static const char *take_samples(struct reader *reader, const struct section *sec
     return NULL;
 }
 
+static const char *take_io(struct reader *reader, const struct section *section)
+{
+    if (reader->visitor->io)
+        reader->visitor->io(reader->context, section);
+    return NULL;
+}
+
 static const char *take_section(struct reader *reader, const struct section *section)
 {
     if (reader->place == OUTSIDE)
@@ -345,6 +353,9 @@ static const char *take_section(struct reader *reader, const struct section *sec
     case PART_STACK_OWNER:
     case PART_STACK:
         return take_samples(reader, section);
+    case PART_IO:
+    case PART_IO_ROW:
+        return take_io(reader, section);
     case PART_END:
         reader->place = OUTSIDE;
         reader->ended = true;

@@ -29,6 +29,7 @@ struct part_visitor {
     void (*timeline)(void *context, const struct part_timeline *timeline);
     void (*call_log)(void *context, const struct section *section); /* whole, but unchecked */
     void (*samples)(void *context, const struct section *section);  /* likewise */
+    void (*io)(void *context, const struct section *section);       /* likewise */
 };
 
 /* Remembers which steps' and nodes' parts have been read: while parts are being packed, one may be

@@ -46,6 +46,18 @@ json_t *summary_time(uint64_t unix_s)
     return json_string(text);
 }
 
+void summary_drop_io_names(const json_t *summary)
+{
+    const json_t *runs = json_object_get(summary, "runs");
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *io = json_object_get(json_array_get(runs, i), "io");
+        const json_t *systems = json_object_get(io, "file_systems");
+        json_array_clear(json_object_get(io, "files"));
+        for (size_t j = 0; j < json_array_size(systems); j++)
+            json_object_set_new(json_array_get(systems, j), "mount", json_null());
+    }
+}
+
 char *summary_place_name(const json_t *place)
 {
     const char *caller = text_at(place, "caller");

@@ -8,6 +8,7 @@
 #include "reports/page.h"
 #include "reports/text_collectives.h"
 #include "reports/text_hotspots.h"
+#include "reports/text_io.h"
 #include "reports/text_meters.h"
 #include "reports/text_nodes.h"
 #include "reports/text_sites.h"
@@ -231,6 +232,7 @@ void add_run_body(GString *page, json_t *run)
         add_collectives(page, run);
     }
     add_hotspot_tables(page, run);
+    add_io_tables(page, run);
     add_timeline_table(page, json_object_get(run, "timeline"));
     add_node_table(page, run);
     add_run_meters(page, run);

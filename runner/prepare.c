@@ -79,22 +79,23 @@ void prepare_plain(const struct environment *environment)
 }
 
 /* A preload that the loader cannot find makes it print an error for every command. */
-static int check_library(const char *library_dir, struct error *err)
+static int check_library(const char *library_dir, const char *name, struct error *err)
 {
     if (strpbrk(library_dir, ": $"))
         return fail(err, "LD_PRELOAD cannot name %s, which has a space, a colon or a dollar sign",
                     library_dir);
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s" PRELOAD_FOLDER NATIVE_LIB "/" FRONT_LIBRARY_NAME, library_dir);
+    snprintf(path, sizeof path, "%s" PRELOAD_FOLDER NATIVE_LIB "/%s", library_dir, name);
     return access(path, R_OK) == 0 ? 0 : fail(err, "cannot read %s: %m", path);
 }
 
 /* After the user's own entries, some of which must come first. */
-static int add_preload(const struct environment *environment, const char *library_dir)
+static int add_preload(const struct environment *environment, const char *library_dir,
+                       const char *path)
 {
     const char *own = preload_of(environment);
     char *preload = NULL;
-    if (asprintf(&preload, "%s%s%s%s", own, *own ? ":" : "", library_dir, FRONT_LIBRARY_PATH) < 0)
+    if (asprintf(&preload, "%s%s%s%s", own, *own ? ":" : "", library_dir, path) < 0)
         return -1;
     int result = environment->set(environment->context, "LD_PRELOAD", preload);
     free(preload);
@@ -124,7 +125,9 @@ int prepare_profiled(const struct environment *environment, const struct injecti
                      struct error *err)
 {
     prepare_plain(environment);
-    if (check_library(injection->library_dir, err) < 0)
+    bool wraps_io = injection->modes & MODE_IO;
+    if (check_library(injection->library_dir, FRONT_LIBRARY_NAME, err) < 0 ||
+        (wraps_io && check_library(injection->library_dir, IO_LIBRARY_NAME, err) < 0))
         return -1;
     if (mkdir(injection->spool, 0700) != 0 && errno != EEXIST)
         return fail(err, "cannot make %s: %m", injection->spool);
@@ -138,7 +141,8 @@ int prepare_profiled(const struct environment *environment, const struct injecti
         set_if_given(environment, FILTER_VARIABLE, injection->filter) != 0 ||
         set_if_given(environment, CALLS_VARIABLE, injection->calls) != 0 ||
         set_log_room(environment, injection) != 0 ||
-        add_preload(environment, injection->library_dir) != 0) {
+        add_preload(environment, injection->library_dir, FRONT_LIBRARY_PATH) != 0 ||
+        (wraps_io && add_preload(environment, injection->library_dir, IO_LIBRARY_PATH) != 0)) {
         prepare_plain(environment);
         return fail(err, "cannot change the command's environment");
     }

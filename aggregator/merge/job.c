@@ -45,6 +45,7 @@ static void free_step(void *data)
     if (step->arguments)
         g_ptr_array_unref(step->arguments);
     g_clear_pointer(&step->samples, step_samples_free);
+    g_clear_pointer(&step->io, step_io_free);
     g_free(step);
 }
 
@@ -184,6 +185,11 @@ static void visit_samples(void *context, const struct section *section)
     samples_add(&merge->step->samples, merge->job->texts, section);
 }
 
+static void visit_io(void *context, const struct section *section)
+{
+    step_io_read(&((struct merge *)context)->step->io, section);
+}
+
 static void visit_site(void *context, const struct part_site *site)
 {
     ((struct merge *)context)->job->site = *site;
@@ -291,7 +297,8 @@ static bool merge_parts(struct job *job, uint32_t attempt, struct logs *logs)
         visit_step,      visit_gap,       visit_rank,      visit_function,   visit_pair,
         visit_arguments, visit_job,       visit_resources, visit_allocation, visit_library,
         visit_counter,   visit_energy,    visit_port,      visit_gpu,        visit_site,
-        visit_place,     visit_call_site, visit_timeline,  visit_call_log,   visit_samples};
+        visit_place,     visit_call_site, visit_timeline,  visit_call_log,   visit_samples,
+        visit_io};
     job->node_parts = 0;
     job->launches = 0;
     job->ending = (struct part_job){0};

@@ -8,6 +8,7 @@
 
 #include "aggregator/collectives/book.h"
 #include "aggregator/merge/counters.h"
+#include "aggregator/merge/io.h"
 #include "aggregator/merge/nodes.h"
 #include "aggregator/merge/samples.h"
 #include "aggregator/merge/sites.h"
@@ -57,6 +58,7 @@ struct step {
     GArray *gaps;                 /* struct part_gap, each once */
     GPtrArray *arguments;         /* its command line, or NULL */
     struct step_samples *samples; /* NULL in other modes */
+    struct step_io *io;           /* likewise */
     unsigned runs;                /* that have ranks in it */
 };
 

@@ -17,7 +17,7 @@ TEST_PACKAGES=(
     "${DEMO_PACKAGES[@]}"
     check bats jq git locales zstd
     g++ gfortran mpich libmpich-dev lammps lammps-examples python3-mpi4py
-    gdb linux-perf ltrace valgrind python3-jsonschema
+    gdb linux-perf ltrace strace valgrind python3-jsonschema
     gromacs chromium chromium-driver python3-selenium fonts-dejavu-core
     postgresql sqlite3 nginx-light openssl prometheus
     eslint node-typescript clang-format clang-tidy flake8 mandoc mypy shellcheck

@@ -46,11 +46,9 @@ static void remove_paths_and_arguments(const json_t *summary)
 {
     json_t *runs = json_object_get(summary, "runs");
     remove_source_files(runs);
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        json_t *run = json_array_get(runs, i);
-        json_object_set_new(run, "arguments", json_null());
-        json_array_clear(json_object_get(json_object_get(run, "io"), "files"));
-    }
+    summary_drop_io_names(summary);
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        json_object_set_new(json_array_get(runs, i), "arguments", json_null());
     const json_t *missing = json_object_get(summary, "missing");
     for (size_t i = 0; i < json_array_size(missing); i++) {
         json_t *gap = json_array_get(missing, i);

@@ -320,6 +320,14 @@ class ReportPage(unittest.TestCase):
         self.assertEqual(browser.texts(".flame-tools [role=status]"), ["40.0% of the samples"])
         self.assert_fits_a_phone()
 
+    def test_files_and_the_sizes_of_their_calls(self):
+        make_folder("synthetic", synthetic_summary())
+        self.open("synthetic")
+        self.assertEqual(rows("Files")[0],
+                         ["/data/<b>/*", "-", "-", "2,000", "8.0 KiB", "1", "-", "500 ms"])
+        self.assertIn("/data/<b>/* - - 2,000 8.0 KiB 1 500 ms", self.text)
+        self.assertIn("Writes of 4 KiB to under 64 KiB 2", words(card("Sizes of reads and writes")))
+
     def test_no_damage_to_a_summary_breaks_the_page(self):
         make_folder("synthetic", synthetic_summary())
         self.open("synthetic")

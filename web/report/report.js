@@ -22,6 +22,8 @@ const RUN_SECTIONS = [
     [["Late arrivals", lateArrivalsSection]],
     [["Count matrices", countMatricesSection]],
     [["Call sites", callSitesSection]],
+    [["Files", filesSection]],
+    [["Sizes of reads and writes", accessSizesSection]],
     [["Timeline", timelineSection]],
     [["Counters", countersSection]],
     [["GPUs", gpusSection]],

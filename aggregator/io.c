@@ -1,0 +1,221 @@
+#include "aggregator/io.h"
+
+#include "aggregator/missing.h"
+#include "aggregator/run_summary.h"
+
+/* The loader's reads, and a launcher's own, are in the kernel's totals too. */
+#define UNSEEN_BYTES (16.0 * 1024 * 1024)
+#define UNSEEN_SHARE 0.2
+
+static const char *const kind_names[IO_KINDS] = {
+    [IO_PIPES] = "pipes",     [IO_SOCKETS] = "sockets", [IO_TERMINALS] = "terminals",
+    [IO_DEVICES] = "devices", [IO_KERNEL] = "kernel",   [IO_DIRECTORY] = "directory",
+    [IO_FILE] = "file",
+};
+
+static json_t *seconds(double ns)
+{
+    return json_real(ns / NS_PER_SECOND);
+}
+
+/* The keys of calls, system calls, bytes, time and sizes. */
+static void set_flow(json_t *row, const uint64_t *flow, const char *const keys[5])
+{
+    json_t *sizes = json_object();
+    uint64_t system_calls = 0;
+    for (unsigned bin = 0; bin < IO_SIZE_BINS; bin++) {
+        char least[24];
+        g_snprintf(least, sizeof least, "%" G_GUINT64_FORMAT, io_least_size(bin));
+        system_calls += flow[IO_SIZES + bin];
+        if (flow[IO_SIZES + bin])
+            json_object_set_new(sizes, least, summary_count(flow[IO_SIZES + bin]));
+    }
+    json_object_set_new(row, keys[0], summary_count(flow[IO_CALLS]));
+    json_object_set_new(row, keys[1], summary_count(system_calls));
+    json_object_set_new(row, keys[2], summary_count(flow[IO_BYTES]));
+    json_object_set_new(row, keys[3], seconds((double)flow[IO_TIME]));
+    json_object_set_new(row, keys[4], sizes);
+}
+
+static json_t *with_figures(json_t *row, const uint64_t *figures)
+{
+    static const char *const reads[] = {"reads", "system_reads", "bytes_read", "read_time_s",
+                                        "read_sizes"};
+    static const char *const writes[] = {"writes", "system_writes", "bytes_written", "write_time_s",
+                                         "write_sizes"};
+    double ns = 0;
+    for (unsigned figure = 0; figure < IO_FIGURES; figure++)
+        ns += io_is_time(figure) ? (double)figures[figure] : 0;
+    set_flow(row, figures + IO_READ, reads);
+    set_flow(row, figures + IO_WRITE, writes);
+    json_object_set_new(row, "opens", summary_count(figures[IO_OPENS]));
+    json_object_set_new(row, "stats", summary_count(figures[IO_STATS]));
+    json_object_set_new(row, "not_found", summary_count(figures[IO_NOT_FOUND]));
+    json_object_set_new(row, "lookup_time_s", seconds((double)figures[IO_LOOKUP_TIME]));
+    json_object_set_new(row, "other_calls", summary_count(figures[IO_OTHERS]));
+    json_object_set_new(row, "time_s", seconds(ns));
+    return row;
+}
+
+static int compare_rows(const void *first, const void *second)
+{
+    const json_t *one = *(json_t *const *)first;
+    const json_t *other = *(json_t *const *)second;
+    int order = COMPARE(number_at(other, "time_s"), number_at(one, "time_s"));
+    static const char *const names[] = {"path", "kind", "mount"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names) && !order; i++)
+        order = strcmp(text_at(one, names[i]), text_at(other, names[i]));
+    return order;
+}
+
+void io_sort(json_t *rows)
+{
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        g_ptr_array_add(sorted, json_incref(json_array_get(rows, i)));
+    g_ptr_array_sort(sorted, compare_rows);
+    json_array_clear(rows);
+    for (guint i = 0; i < sorted->len; i++)
+        json_array_append_new(rows, sorted->pdata[i]);
+}
+
+static void add_to_file_system(GHashTable *systems, const struct io_sum *row)
+{
+    g_autofree char *key = g_strconcat(row->type, " ", row->mount, NULL);
+    struct io_sum *sum = g_hash_table_lookup(systems, key);
+    if (!sum) {
+        sum = g_new(struct io_sum, 1);
+        *sum = (struct io_sum){.mount = row->mount, .type = row->type};
+        g_hash_table_insert(systems, g_steal_pointer(&key), sum);
+    }
+    io_figures_add(sum->figures, row->figures);
+}
+
+static json_t *file_systems_summary(GHashTable *systems)
+{
+    json_t *list = json_array();
+    g_autoptr(GList) sums = g_hash_table_get_values(systems);
+    for (const GList *item = sums; item; item = item->next) {
+        const struct io_sum *sum = item->data;
+        json_t *row = json_pack("{s:o, s:o}", "mount", summary_text_or_null(sum->mount), "type",
+                                summary_text_or_null(sum->type));
+        json_array_append_new(list, with_figures(row, sum->figures));
+    }
+    io_sort(list);
+    return list;
+}
+
+/* Returns the bytes of all rows. */
+static double set_rows(json_t *io, const struct step_io *all)
+{
+    json_t *files = json_array();
+    json_t *streams = json_array();
+    uint64_t totals[IO_FIGURES] = {0};
+    double bytes = 0;
+    g_autoptr(GHashTable) systems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GList) rows = g_hash_table_get_keys(all->rows);
+    for (const GList *item = rows; item; item = item->next) {
+        const struct io_sum *sum = item->data;
+        const char *kind = kind_names[sum->kind];
+        bytes += (double)sum->figures[IO_READ + IO_BYTES];
+        bytes += (double)sum->figures[IO_WRITE + IO_BYTES];
+        if (sum->kind < IO_DIRECTORY) {
+            json_array_append_new(streams,
+                                  with_figures(json_pack("{s:s}", "kind", kind), sum->figures));
+            continue;
+        }
+        json_t *row = json_pack("{s:o, s:s, s:o}", "path", summary_text(sum->path), "kind", kind,
+                                "mount", summary_text_or_null(sum->mount));
+        json_array_append_new(files, with_figures(row, sum->figures));
+        add_to_file_system(systems, sum);
+        io_figures_add(totals, sum->figures);
+    }
+    io_sort(files);
+    io_sort(streams);
+    json_object_set_new(io, "files", files);
+    json_object_set_new(io, "all_files", with_figures(json_object(), totals));
+    json_object_set_new(io, "file_systems", file_systems_summary(systems));
+    json_object_set_new(io, "streams", streams);
+    return bytes;
+}
+
+/* The ranks of a step's other runs have the same numbers. */
+static json_t *busiest_rank_summary(const struct run *run, const struct part_io *head)
+{
+    bool is_alone = run->key != NULL;
+    for (guint i = 0; i < run->steps->len; i++)
+        is_alone &= ((const struct step *)run->steps->pdata[i])->runs == 1;
+    if (!is_alone || head->busiest_rank < 0 || head->busiest_rank >= run->world_size)
+        return json_null();
+    return json_pack("{s:i, s:o, s:f, s:o}", "rank", head->busiest_rank, "bytes",
+                     summary_count(head->busiest_bytes), "share",
+                     (double)head->busiest_bytes / (double)head->ranks_bytes, "time_s",
+                     seconds((double)head->busiest_ns));
+}
+
+/* Returns true if some program was out of reach. */
+static bool explain_step(json_t *missing, const struct step *step)
+{
+    bool any = false;
+    for (guint i = 0; i < step->gaps->len; i++) {
+        const struct part_gap *gap = &g_array_index(step->gaps, struct part_gap, i);
+        bool is_static = gap->gap == GAP_STATIC_PROGRAM;
+        if (!is_static && gap->gap != GAP_CONTAINER)
+            continue;
+        g_autofree char *why = g_strdup_printf(
+            is_static ? "%s is statically linked" : "%s starts a container", gap->detail);
+        missing_add(missing, "I/O by file", why,
+                    is_static ? "The totals are the kernel's. Link it dynamically to see its files."
+                              : "The totals are the kernel's.");
+        any = true;
+    }
+    return any;
+}
+
+static void explain(json_t *missing, const struct run *run, uint32_t gaps, bool has_unseen_bytes)
+{
+    if (gaps & IO_NO_TABLE)
+        missing_add(missing, "some I/O by file",
+                    "a process could not make or open the table of files in the node's spool",
+                    "Raise `ulimit -f` to 4096 or more, or ask the admins to check spool_dir.");
+    if (gaps & IO_NO_STDIO)
+        missing_add(missing, "the bytes and time of stdio calls",
+                    "a program's C library does not let jobprof below its streams",
+                    "The kernel's totals have those bytes.");
+    if (gaps & IO_EXCLUDED)
+        missing_add(missing, "some I/O by file", "the site excludes a program from profiling",
+                    "The kernel's totals have its bytes.");
+    bool is_explained = gaps != 0;
+    for (guint i = 0; i < run->steps->len; i++)
+        is_explained |= explain_step(missing, run->steps->pdata[i]);
+    if (has_unseen_bytes && !is_explained)
+        missing_add(missing, "some I/O by file",
+                    "the kernel counted more bytes than went through the C library",
+                    "A static or 32-bit program, Go, POSIX AIO or a cleared environment does that. "
+                    "The kernel's totals have those bytes.");
+}
+
+void set_run_io(json_t *summary, const struct run *run)
+{
+    struct step_io *all = NULL;
+    for (guint i = 0; i < run->steps->len; i++) {
+        const struct step *step = run->steps->pdata[i];
+        if (!step->io)
+            continue;
+        all = all ? all : step_io_create();
+        step_io_add(all, step->io);
+    }
+    if (!all)
+        return;
+    if (!json_is_object(json_object_get(summary, "io")))
+        json_object_set_new(
+            summary, "io",
+            json_pack("{s:n, s:n, s:b}", "bytes_read", "bytes_written", "estimated", false));
+    json_t *io = json_object_get(summary, "io");
+    double kernel_bytes = number_at(io, "bytes_read") + number_at(io, "bytes_written");
+    double unseen_bytes = kernel_bytes - set_rows(io, all);
+    json_object_set_new(io, "busiest_rank", busiest_rank_summary(run, &all->head));
+    explain(json_object_get(summary, "missing"), run, all->head.gaps,
+            unseen_bytes > MAX(UNSEEN_BYTES, UNSEEN_SHARE * kernel_bytes));
+    step_io_free(all);
+}

@@ -1,0 +1,118 @@
+#include "aggregator/merge/io.h"
+
+static guint hash_row(const void *data)
+{
+    const struct io_sum *row = data;
+    return g_str_hash(row->path) + row->kind;
+}
+
+static gboolean is_same_row(const void *first, const void *second)
+{
+    const struct io_sum *one = first;
+    const struct io_sum *other = second;
+    return one->kind == other->kind && g_str_equal(one->path, other->path) &&
+           g_str_equal(one->mount, other->mount) && g_str_equal(one->type, other->type);
+}
+
+static void free_row(void *data)
+{
+    struct io_sum *row = data;
+    g_free(row->path);
+    g_free(row->mount);
+    g_free(row->type);
+    g_free(row);
+}
+
+struct step_io *step_io_create(void)
+{
+    struct step_io *io = g_new0(struct step_io, 1);
+    io->head.busiest_rank = -1;
+    io->rows = g_hash_table_new_full(hash_row, is_same_row, free_row, NULL);
+    return io;
+}
+
+void step_io_free(struct step_io *io)
+{
+    g_hash_table_unref(io->rows);
+    g_free(io);
+}
+
+static uint64_t capped_sum(uint64_t sum, uint64_t more)
+{
+    return MIN(sum + MIN(more, INT64_MAX), INT64_MAX);
+}
+
+void io_figures_add(uint64_t sum[IO_FIGURES], const uint64_t more[IO_FIGURES])
+{
+    for (int i = 0; i < IO_FIGURES; i++)
+        sum[i] = capped_sum(sum[i], more[i]);
+}
+
+static void add_row(struct step_io *io, const struct io_sum *more)
+{
+    struct io_sum key = *more;
+    g_autofree char *directory = NULL;
+    guint rows = key.kind < IO_DIRECTORY ? 0 : g_hash_table_size(io->rows);
+    if (rows >= MOST_IO_ROWS && key.kind == IO_FILE && !g_hash_table_contains(io->rows, &key)) {
+        key.kind = IO_DIRECTORY;
+        key.path = directory = g_path_get_dirname(more->path);
+    }
+    if (rows >= 2 * MOST_IO_ROWS && !g_hash_table_contains(io->rows, &key))
+        key.path = *key.mount ? key.mount : "/";
+    struct io_sum *sum = g_hash_table_lookup(io->rows, &key);
+    if (!sum) {
+        sum = g_new(struct io_sum, 1);
+        *sum = (struct io_sum){
+            key.kind, g_strdup(key.path), g_strdup(key.mount), g_strdup(key.type), {0}};
+        g_hash_table_add(io->rows, sum);
+    }
+    io_figures_add(sum->figures, more->figures);
+}
+
+static void add_head(struct part_io *sum, const struct part_io *more)
+{
+    sum->gaps |= more->gaps;
+    sum->ranks_bytes = capped_sum(sum->ranks_bytes, more->ranks_bytes);
+    if (more->busiest_rank < 0 || more->busiest_bytes <= sum->busiest_bytes ||
+        more->busiest_bytes > more->ranks_bytes)
+        return;
+    sum->busiest_rank = more->busiest_rank;
+    sum->busiest_bytes = MIN(more->busiest_bytes, INT64_MAX);
+    sum->busiest_ns = more->busiest_ns;
+}
+
+static void read_row(struct step_io *io, const struct section *section)
+{
+    struct part_io_row stored;
+    section_copy(&stored, sizeof stored, section);
+    TERMINATE(stored.type);
+    TERMINATE(stored.mount);
+    TERMINATE(stored.path);
+    if (stored.kind <= IO_OURS || stored.kind >= IO_KINDS)
+        return;
+    struct io_sum row = {stored.kind, stored.path, stored.mount, stored.type, {0}};
+    if (stored.kind < IO_DIRECTORY)
+        row.path = row.mount = row.type = "";
+    memcpy(row.figures, stored.figures, sizeof row.figures);
+    add_row(io, &row);
+}
+
+void step_io_read(struct step_io **io, const struct section *section)
+{
+    if (section->type == PART_IO) {
+        struct part_io head;
+        section_copy(&head, sizeof head, section);
+        *io = *io ? *io : step_io_create();
+        add_head(&(*io)->head, &head);
+    } else if (*io) {
+        read_row(*io, section);
+    }
+}
+
+void step_io_add(struct step_io *sum, const struct step_io *more)
+{
+    add_head(&sum->head, &more->head);
+    g_autoptr(GList) rows = g_hash_table_get_keys(more->rows);
+    for (const GList *item = rows; item; item = item->next)
+        add_row(sum, item->data);
+}

@@ -1,0 +1,121 @@
+/* The table of files that the step's processes have shared. */
+#include "formats/io.h"
+
+#include <unistd.h>
+
+#include "collectors/collect.h"
+#include "collectors/io_mounts.h"
+#include "common/files.h"
+#include "common/modes.h"
+
+static struct io_table *read_table(const char *spool)
+{
+    g_autofree char *path = g_build_filename(spool, IO_TABLE_NAME, NULL);
+    g_autoptr(FILE) file = file_open_regular(path, &(struct error){""});
+    struct io_table *table = file ? aligned_alloc(_Alignof(struct io_table), sizeof *table) : NULL;
+    if (table && fread(table, sizeof *table, 1, file) != 1)
+        g_clear_pointer(&table, free);
+    return table;
+}
+
+/* What the threads still held, whether they ended or were killed. */
+static void empty_lane(struct io_table *table, const struct io_lane *lane)
+{
+    struct io_rank nobody = {0};
+    for (const struct io_slot *slot = lane->slots; slot < lane->slots + IO_SLOTS; slot++) {
+        struct io_rank *rank = lane->rank_place && slot->row >= IO_DIRECTORY
+                                   ? &table->ranks[(lane->rank_place - 1) % IO_RANKS]
+                                   : &nobody;
+        for (unsigned figure = 0; figure < IO_FIGURES; figure++) {
+            table->rows[slot->row % IO_ROWS].figures[figure] += slot->figures[figure];
+            rank->time += io_is_time(figure) ? slot->figures[figure] : 0;
+            rank->bytes += io_is_bytes(figure) ? slot->figures[figure] : 0;
+        }
+    }
+}
+
+static double ns_per_tick(const struct io_table *table)
+{
+    uint64_t ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t ticks = clock_ticks(TICKS_CYCLE_COUNTER);
+    if (table->tick_source_plus_1 != TICKS_CYCLE_COUNTER + 1)
+        return 1;
+    if (ns <= table->start.monotonic_ns || ticks <= table->start.ticks)
+        return 0;
+    return (double)(ns - table->start.monotonic_ns) / (double)(ticks - table->start.ticks);
+}
+
+static uint64_t to_ns(uint64_t ticks, double rate)
+{
+    return (uint64_t)MIN((double)ticks * rate, (double)INT64_MAX);
+}
+
+static void add_ranks(struct part_io *head, const struct io_table *table, double rate)
+{
+    for (const struct io_rank *rank = table->ranks; rank < table->ranks + IO_RANKS; rank++) {
+        head->ranks_bytes += rank->bytes;
+        if (rank->bytes <= head->busiest_bytes || rank->rank_plus_1 - 1 >= MAX_WORLD_SIZE)
+            continue;
+        head->busiest_rank = (int32_t)(rank->rank_plus_1 - 1);
+        head->busiest_bytes = rank->bytes;
+        head->busiest_ns = to_ns(rank->time, rate);
+    }
+}
+
+static void name_row(struct part_io_row *section, const struct io_table *table,
+                     const struct io_row *row, const GPtrArray *mounts)
+{
+    if (row->name_length < IO_PATH_SIZE && row->name_offset <= IO_NAMES_BYTES - row->name_length)
+        memcpy(section->path, table->names + row->name_offset, row->name_length);
+    section->kind = row->kind == IO_FILE && section->path[0] ? IO_FILE : IO_DIRECTORY;
+    const struct mount *mount = mount_of(mounts, row->device, section->path);
+    if (mount) {
+        g_strlcpy(section->mount, mount->point, sizeof section->mount);
+        g_strlcpy(section->type, mount->type, sizeof section->type);
+    }
+    if (!section->path[0])
+        g_strlcpy(section->path, mount ? mount->point : "/", sizeof section->path);
+}
+
+static void write_rows(const struct io_table *table, double rate, struct part_writer *writer)
+{
+    static const uint64_t nothing[IO_FIGURES];
+    g_autoptr(GPtrArray) mounts = mounts_read("/proc/self/mountinfo");
+    for (unsigned i = IO_OURS + 1; i < IO_ROWS; i++) {
+        const struct io_row *row = &table->rows[i];
+        if (memcmp(row->figures, nothing, sizeof nothing) == 0)
+            continue;
+        struct part_io_row section = {.kind = i};
+        for (unsigned figure = 0; figure < IO_FIGURES; figure++)
+            section.figures[figure] =
+                io_is_time(figure) ? to_ns(row->figures[figure], rate) : row->figures[figure];
+        if (i >= IO_DIRECTORY)
+            name_row(&section, table, row, mounts);
+        part_write(writer, PART_IO_ROW, &section,
+                   offsetof(struct part_io_row, path) + (strlen(section.path) + 8) / 8 * 8);
+    }
+}
+
+void collect_io(const struct collection *collection, struct part_writer *writer)
+{
+    if (!(collection->request->step.modes & MODE_IO))
+        return;
+    struct part_io head = {.busiest_rank = -1};
+    struct io_table *table = read_table(collection->spool);
+    g_autofree char *note = g_build_filename(collection->spool, IO_NO_TABLE_NOTE, NULL);
+    g_autofree char *path = g_build_filename(collection->spool, IO_TABLE_NAME, NULL);
+    if (access(note, F_OK) == 0 || access(collection->spool, F_OK) != 0 ||
+        (!table && access(path, F_OK) == 0))
+        head.gaps = IO_NO_TABLE;
+    double rate = table ? ns_per_tick(table) : 0;
+    if (table) {
+        for (int i = 0; i < IO_LANES; i++)
+            empty_lane(table, &table->lanes[i]);
+        head.gaps |= table->gaps;
+        add_ranks(&head, table, rate);
+    }
+    part_write(writer, PART_IO, &head, sizeof head);
+    if (table)
+        write_rows(table, rate, writer);
+    free(table);
+}

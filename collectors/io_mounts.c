@@ -1,0 +1,70 @@
+#include "collectors/io_mounts.h"
+
+#include <stdbool.h>
+#include <sys/sysmacros.h>
+
+enum {
+    DEVICE_FIELD = 2,
+    POINT_FIELD = 4
+};
+
+static void free_mount(void *data)
+{
+    struct mount *mount = data;
+    g_free(mount->point);
+    g_free(mount->type);
+    g_free(mount);
+}
+
+static void add_mount(GPtrArray *mounts, const char *line)
+{
+    g_auto(GStrv) fields = g_strsplit(line, " ", POINT_FIELD + 2);
+    const char *type = strstr(line, " - ");
+    if (!type || g_strv_length(fields) <= POINT_FIELD)
+        return;
+    type += strlen(" - ");
+    char *colon = NULL;
+    unsigned major_number = (unsigned)g_ascii_strtoull(fields[DEVICE_FIELD], &colon, 10);
+    unsigned minor_number = *colon ? (unsigned)g_ascii_strtoull(colon + 1, NULL, 10) : 0;
+    struct mount *mount = g_new(struct mount, 1);
+    *mount = (struct mount){makedev(major_number, minor_number), g_strcompress(fields[POINT_FIELD]),
+                            g_strndup(type, strcspn(type, " "))};
+    g_ptr_array_add(mounts, mount);
+}
+
+GPtrArray *mounts_read(const char *mountinfo)
+{
+    GPtrArray *mounts = g_ptr_array_new_with_free_func(free_mount);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(mountinfo, &text, NULL, NULL))
+        return mounts;
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        add_mount(mounts, *line);
+    return mounts;
+}
+
+static bool holds(const char *point, const char *path)
+{
+    size_t length = strlen(point);
+    return g_str_has_prefix(path, point) && (length == 1 || !path[length] || path[length] == '/');
+}
+
+/* The device alone is not enough: overlays and btrfs give their files other ones. Of two mounts at
+ * one place, the later is on top. */
+const struct mount *mount_of(const GPtrArray *mounts, uint64_t device, const char *path)
+{
+    const size_t above_any_length = 1 << 16;
+    const struct mount *best = NULL;
+    size_t best_score = 1;
+    for (guint i = 0; i < mounts->len; i++) {
+        const struct mount *mount = mounts->pdata[i];
+        size_t score = (mount->device == device ? above_any_length : 0) +
+                       (holds(mount->point, path) ? strlen(mount->point) : 0);
+        if (score > best_score || (score == best_score && score != above_any_length)) {
+            best = mount;
+            best_score = score;
+        }
+    }
+    return best;
+}

@@ -1,0 +1,20 @@
+/* The node's file systems, as /proc lists them. None of them is asked anything: it may be dead. */
+#ifndef JOBPROF_COLLECTORS_IO_MOUNTS_H
+#define JOBPROF_COLLECTORS_IO_MOUNTS_H
+
+#include <glib.h>
+#include <stdint.h>
+
+struct mount {
+    uint64_t device;
+    char *point;
+    char *type;
+};
+
+/* Of struct mount; empty if the file cannot be read. */
+GPtrArray *mounts_read(const char *mountinfo);
+
+/* By the device, which may be 0, and then by the path. NULL if neither tells. */
+const struct mount *mount_of(const GPtrArray *mounts, uint64_t device, const char *path);
+
+#endif

@@ -1,0 +1,230 @@
+#!/usr/bin/env bats
+# The io mode. The expected figures are strace's, the files' sizes, or counted by hand.
+# shellcheck disable=SC2016 # the job's shell expands those
+
+bats_require_minimum_version 1.5.0
+load helpers
+load jobs
+
+SOURCES=$CHECKOUT/tests/programs/io
+BUILT=$JOBPROF_PROGRAMS/io
+
+setup_file() {
+    mkdir -p "$BUILT"
+    gcc -O2 -D_GNU_SOURCE -pthread "$SOURCES/cases.c" -lutil -o "$BUILT/cases"
+    mpicc.openmpi -O2 "$SOURCES/ranks.c" -o "$BUILT/ranks"
+}
+
+setup() {
+    keep_site_files
+    enter_new_folder
+}
+
+locally() {
+    rm -rf jobprof-*/
+    as_user jobprof run --profile-mpi=io -- "$@"
+}
+
+# file NAME JQ_FILTER
+file() {
+    summary ".runs[0].io.files[] | select(.path == \"$PWD/$1\") | $2"
+}
+
+stream() {
+    summary ".runs[0].io.streams[] | select(.kind == \"$1\") | $2"
+}
+
+found() {
+    summary '[.runs[].findings[].id | select(test("^(tiny-io|lookup-storm|one-rank-io)$"))]'
+}
+
+# same_as_strace SHELL_COMMAND; for each file in data/, which starts with data/in alone.
+same_as_strace() {
+    local fresh='rm -rf data trace.* && mkdir data && seq 30000 >data/in' traced
+    as_user sh -c "$fresh"' && strace -ff -y -s0 -e trace=%desc,sendfile -o trace sh -c "$0"' "$1"
+    traced=$(python3 "$SOURCES/traced_bytes.py" "$PWD/data" trace.*)
+    as_user sh -c "$fresh"
+    locally sh -c "$1"
+    contains "$traced" "\"$PWD/data/in\":["
+    equal "$(summary ".runs[0].io.files | sort_by(.path)
+        | map(select((.path | startswith(\"$PWD/data/\")) and .bytes_read + .bytes_written > 0)
+            | {(.path): [.bytes_read, .bytes_written]}) | add")" "$traced"
+}
+
+needs_strace() {
+    as_user strace -o /dev/null true || skip "strace may not trace here"
+}
+
+@test "the bytes of dd, tar, cp, sort and Python equal strace's" {
+    needs_strace
+    same_as_strace 'dd if=data/in of=data/dd bs=1000 status=none && cp data/in data/cp &&
+        tar -cf data/tar data/dd data/cp && mkdir data/x && tar -xf data/tar -C data/x &&
+        sort data/in >data/sorted && python3 -c "import shutil
+print(len(open(\"data/in\").readlines()), file=open(\"data/python\", \"w\"))
+shutil.copyfile(\"data/in\", \"data/copied\")"'
+    equal "$(file data/dd .bytes_written)" "$(wc --bytes <data/in)"
+    assert_valid_summary
+}
+
+@test "the bytes of a Fortran program and a C++ one equal strace's" {
+    needs_strace
+    gfortran "$SOURCES/records.f90" -o records
+    g++ "$SOURCES/streams.cc" -o streams
+    same_as_strace './records >data/printed'
+    equal "$(file data/binary .bytes_written)" $((30000 * 12))
+    same_as_strace './streams <data/in >data/printed'
+    equal "$(file data/printed .bytes_written)" "$(wc --bytes <data/printed)"
+}
+
+@test "each form of read and write counts once, plain or fortified with 64-bit offsets" {
+    for name in source r-{,p}read r-{readv,preadv,preadv2,getline,getc,fscanf} \
+        r-{fread,fgets}{,_unlocked}; do
+        echo 12345 >"$name"
+    done
+    for options in -O0 "-O2 -D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=64"; do
+        # shellcheck disable=SC2086
+        gcc -D_GNU_SOURCE $options "$SOURCES/forms.c" -o forms
+        locally ./forms
+        equal "$(summary "[.runs[0].io.files[] | select(.path | startswith(\"$PWD/\"))
+            | [.opens, .reads, .bytes_read, .writes, .bytes_written, .write_sizes]]
+            | group_by(.) | map([length, .[0]])")" '[[13,[1,0,0,1,6,{"1":1}]],[13,[1,1,6,0,0,{}]]]'
+    done
+    contains "$(nm --dynamic forms)" __pread64_chk
+}
+
+@test "inlined putc and wide streams have exact bytes" {
+    locally "$BUILT/cases" unwrapped
+    equal "$(file inlined .bytes_written) $(file wide .bytes_written)" "10000 6"
+}
+
+@test "dup, exec, redirection and vfork are followed" {
+    locally bash -c 'exec 5>one 6>two; echo a >&5; echo bb >&6; exec 5>&6; echo ccc >&5
+        (echo dddd >&5); /bin/echo eeeee >>one; "$0" borrowed; exec 7>gone; rm gone; echo f >&7' \
+        "$BUILT/cases"
+    equal "$(for name in one two out other gone; do file $name .bytes_written; done | xargs)" \
+        "8 12 6 5 2"
+}
+
+@test "pipes, sockets, terminals and devices stand apart from files" {
+    locally "$BUILT/cases" kinds
+    equal "$(summary '.runs[0].io.all_files.bytes_written')" 1
+    equal "$(for kind in terminals sockets pipes devices; do
+        stream $kind .bytes_written
+    done | xargs)" "2 3 4 5"
+}
+
+@test "threads and forks lose no count, and a killed process keeps its own" {
+    locally "$BUILT/cases" crowd
+    equal "$(file out '[.writes, .bytes_written]')" "[45000,90000]"
+    locally "$BUILT/cases" succession
+    equal "$(stream devices .writes)" $((300 * 5000))
+    run -137 locally "$BUILT/cases" killed
+    equal "$(file out '[.writes, .bytes_written, .write_time_s > 0]')" "[5000,10000,true]"
+}
+
+@test "errno and cancellation are kept, and a signal handler may do I/O" {
+    locally "$BUILT/cases" errors
+    equal "$(file absent '[.kind, .opens, .not_found]')" '["directory",2,2]'
+    locally "$BUILT/cases" cancelled
+    counts=$(locally "$BUILT/cases" interrupted)
+    equal "[$(file handler .writes),$(file main .writes)]" "$counts"
+}
+
+@test "thousands of files fold into directories with exact totals, and a large one keeps its row" {
+    as_user python3 -c 'import os
+for i in range(4000):
+    os.makedirs(f"tree/{i % 800}", exist_ok=True)
+    open(f"tree/{i % 800}/{i}", "w").write("1234567")'
+    locally sh -c 'cat tree/*/* >/dev/null; head -c 100000 /dev/zero >result'
+    equal "$(file result .bytes_written)" 100000
+    equal "$(summary '.runs[0].io | [.files, .file_systems, [.all_files]]
+        | map([(map(.bytes_read) | add), (map(.opens) | add), (map(.read_sizes."1") | add)])
+        | unique | map([.[0], .[2]])')" "[[28000,4000]]"
+    between '.runs[0].io.files | length' 50 70
+    as_user jobprof export --format=files "$(report_folder)" >files.csv
+    equal "$(awk -F, '$2 ~ /file|directory/ { sum += $6 } END { print sum }' files.csv)" 28000
+    (($(wc --lines <files.csv) < 2048))
+    assert_valid_summary
+}
+
+@test "a thousand processes take no more of the spool than one" {
+    locally bash -c 'spool=$(env | sed -n "s/^JOBPROF_SPOOL_[0-9]*=//p"); du -sk "$spool" >first
+        for i in {1..1000}; do /bin/echo x; done >out; du -sk "$spool" >last'
+    equal "$(file out '[.writes > 0, .bytes_written]')" "[true,2000]"
+    (($(cut -f1 last) < $(cut -f1 first) + 256))
+}
+
+@test "a static program gets the kernel's totals and the reason" {
+    gcc -O2 -D_GNU_SOURCE -static -pthread "$SOURCES/cases.c" -lutil -o static
+    locally ./static crowd
+    between .runs[0].io.bytes_written 90000 100000
+    equal "$(summary .runs[0].io.files)" "[]"
+    contains "$(report_text)" "I/O by file (static is statically linked)"
+}
+
+@test "a file size limit below the table costs only the table" {
+    gcc -O2 -static -x c - -o limited <<<'#include <sys/resource.h>
+        #include <unistd.h>
+        int main(int count, char **words)
+        { setrlimit(RLIMIT_FSIZE, &(struct rlimit){9999, 9999}); execv(words[1], words + 1); }'
+    equal "$(locally ./limited /bin/echo unharmed)" unharmed
+    contains "$(report_text)" "could not make or open the table of files"
+}
+
+@test "only this mode preloads the library, which needs no more than glibc 2.17" {
+    library=$(locally grep --only-matching --max-count=1 '/.*/libjobprof-io.*' /proc/self/maps)
+    equal "$(readelf --version-info "$library" | grep --only-matching 'GLIBC_[0-9.]*' |
+        cat - <(echo GLIBC_2.17) | sort --version-sort | tail -n1)" GLIBC_2.17
+    maps=$(locally jobprof run --profile-mpi=counts -- cat /proc/self/maps)
+    contains "$maps" libjobprof-before
+    [[ $maps != *libjobprof-io* ]]
+}
+
+@test "a job on two nodes has its files in the report, as text, and in no upload" {
+    configure server_url=https://profiles.example
+    rm -rf "$JOBPROF_CLUSTER/jobprof-outbox"
+    batch -N2 -n2 --profile-mpi=io --output=/dev/null <<'END'
+srun dd if=/dev/zero of=$'secret\e,"<b>' bs=5000 count=2 oflag=append conv=notrunc
+END
+    equal "$(file 'secret\u001b,\"<b>' '[.writes, .bytes_written, .write_sizes, .mount]')" \
+        "[4,20000,{\"4096\":4},\"$(findmnt --noheadings --output=TARGET --target=. | tail -1)\"]"
+    contains "$(report_text)" 'secret\x1b,"<b> - - 4 19.5 KiB'
+    entry=$(find "$JOBPROF_CLUSTER/jobprof-outbox" -name '*.entry')
+    equal "$(tail -n +2 "$entry" | jq --compact-output \
+        '.runs[-1].io | [.files, (.file_systems | map(.mount) | unique), .all_files.writes]')" \
+        "[[],[null],4]"
+    run -1 grep -e secret -e "$PWD" "$entry"
+    rm -r "$JOBPROF_CLUSTER/jobprof-outbox"
+}
+
+@test "tiny writes are found, and the same lines through a buffer are not" {
+    cat >lines.awk <<'END'
+BEGIN { for (i = 0; i < 400000; i++) { print i >"secret"; if (flushes) fflush("secret") } }
+END
+    locally awk -v flushes=1 -f lines.awk
+    equal "$(found)" '["tiny-io"]'
+    contains "$(report_text)" "writes of files move 7 B each"
+    [[ $(summary '.runs[].findings') != *secret* ]]
+    locally awk -v flushes=0 -f lines.awk
+    equal "$(found)" "[]"
+}
+
+@test "Python's imports along a long search path are found, and along a short one are not" {
+    as_user sh -c 'mkdir $(seq -f lib%g 200) && touch $(seq -f lib200/m%g.py 200)'
+    imports='for i in range(200): __import__(f"m{i + 1}")'
+    locally env PYTHONPATH="$(seq -s: -f lib%g 200)" python3 -B -c "$imports"
+    equal "$(found)" '["lookup-storm"]'
+    locally env PYTHONPATH=lib200 python3 -B -c "$imports"
+    equal "$(found)" "[]"
+}
+
+@test "one rank that writes all is found; all ranks through MPI-IO are not, and count once" {
+    as_user srun -n2 --mpi=pmix --profile-mpi=io "$BUILT/ranks" one
+    equal "$(summary '.runs[0].findings[] | select(.id == "one-rank-io").rank_set')" 1
+    wait_for_jobs
+    rm -r jobprof-*/ out
+    as_user srun -n2 --mpi=pmix --profile-mpi=io "$BUILT/ranks" all
+    equal "$(found)" "[]"
+    equal "$(file out .bytes_written)" $((96 << 20))
+    assert_valid_summary
+}
