@@ -150,7 +150,7 @@ static void tell_gaps_in_calls(const json_t *summary)
         const json_t *gap = json_array_get(missing, i);
         g_autofree char *message =
             g_strdup_printf("not measured: %s (%s)", text_at(gap, "what"), text_at(gap, "why"));
-        if (strstr(text_at(gap, "what"), "collective"))
+        if (strstr(text_at(gap, "what"), "collective call"))
             notify_stderr(message);
     }
 }

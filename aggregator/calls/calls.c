@@ -84,7 +84,7 @@ static json_t *stop_summary(const struct call_book *book, json_t *missing)
         stop.series ? g_strdup_printf("collective calls one by one, beginning with call %" PRIu64
                                       " of %s on communicator %u",
                                       stop.call, stop.series->function, number)
-                    : g_strdup("calls one by one, of the collectives that began last");
+                    : g_strdup("collective calls one by one, where they began last");
     g_autofree char *remedy = g_strconcat("The totals are exact. ", causes[stop.why][1], NULL);
     missing_add(missing, what, causes[stop.why][0], remedy);
     if (!stop.series)

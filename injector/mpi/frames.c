@@ -32,6 +32,13 @@ unwinder *frames_load_unwinder(void)
     return unwind;
 }
 
+bool frames_have_fortran(void)
+{
+    bool has_fortran = dlsym(RTLD_DEFAULT, "mpi_init_") || dlsym(RTLD_DEFAULT, "mpi_init_f08_");
+    dlerror();
+    return has_fortran;
+}
+
 static bool provides_mpi(const struct object *object)
 {
     static const char *const signs[] = {"MPI_Init", "MPI_Finalize", "mpi_init_", "mpi_init_f08_"};

@@ -13,6 +13,9 @@ typedef int unwinder(void **addresses, int most);
 /* NULL, with a gap noted, if the node has no libunwind. */
 unwinder *frames_load_unwinder(void);
 
+/* True if Fortran's bindings are loaded, whose callers only an unwinder finds. */
+bool frames_have_fortran(void);
+
 enum frame_kind {
     FRAME_OF_PROGRAM = 1,
     FRAME_OF_MPI, /* the library, a language binding, another PMPI tool, or jobprof */

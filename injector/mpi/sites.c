@@ -33,7 +33,8 @@ struct stack {
 
 void sites_begin(void)
 {
-    unwind = frames_load_unwinder();
+    if (process.counts_all_sites || frames_have_fortran())
+        unwind = frames_load_unwinder();
 }
 
 static unsigned number_at(uintptr_t key)

@@ -63,14 +63,13 @@ END
     export_as alltoallv -o exported
     diff --recursive --exclude=tools exported jobprof-*/alltoallv
     job=$(summary '.job.id | split("-")[-1]')
-    cd exported/run-0/comm-0/tools
-    equal "$(echo *)" "alltoallv_execution_times.rank0_comm0_job$job.md \
+    tools=exported/run-0/comm-0/tools
+    equal "$(cd "$tools" && echo *)" "alltoallv_execution_times.rank0_comm0_job$job.md \
 alltoallv_late_arrival_times.rank0_comm0_job$job.md recv-counters.job$job.rank0.txt \
 send-counters.job$job.rank0.txt"
-    diff send-* "$BATS_TEST_TMPDIR/sent"
-    equal "$(sed -E 's/^[0-9]+\.[0-9]{6}$/T/' ./*late* | paste -sd'|')" "FORMAT_VERSION: 9||# Call 0|T|T|T|"
-    grep --quiet '^0.000000$' ./*late*
-    cd -
+    diff "$tools"/send-* "$BATS_TEST_TMPDIR/sent"
+    equal "$(sed -E 's/^[0-9]+\.[0-9]{6}$/T/' "$tools"/*late* | paste -sd'|')" "FORMAT_VERSION: 9||# Call 0|T|T|T|"
+    grep --quiet '^0.000000$' "$tools"/*late*
     run -1 export_as alltoallv -o exported
     contains "$output" "exported/run-0 is there already"
     run -2 export_as alltoallv -o -
@@ -78,7 +77,8 @@ send-counters.job$job.rank0.txt"
 
 @test "the same MPI_Alltoallv twice from Fortran is one block" {
     [[ -e $JOBPROF_PROGRAMS/${MPIS[0]}/alltoallv ]] || skip "this MPI has no Fortran here"
-    profile 3 alltoallv
+    TEST_MODES=counts,timings profile 3 alltoallv
+    on_each prints 6 eval 'export_as arrivals | grep --count "alltoallv.F90:1"'
     file_is send-counters.rank0.txt < <(counters 0-1 '2 calls - 0-1' '0: 1 2 0' '1: 0 0 3' '2: 1 0 0')
     file_is recv-counters.rank0.txt < <(counters 0-1 '2 calls - 0-1' '0: 1 0 1' '1: 2 0 0' '2: 0 3 0')
     summary_is '.runs[0].collectives.counts | [.calls, .patterns_total, .bytes, .bytes_to_self,
@@ -123,7 +123,7 @@ communicators() {
     on_each prints "$(printf '%s\n' '1 1: 0 1 2 3' '2 1: 0 1 2 3' '3 1: 0 1 2 3' '4 1: 3 2 1' \
         '5 1: 0 1' '6 1: 0 2' '7 1: 0 1' '8 1: 0' '9 1: 1 2 3' '10 1: 0 1 2 3' '11 1: 1 2 3 0')" \
         communicators
-    summary_is '.runs[0] | [.collectives.communicators, any(.missing[].what; contains("collective"))]' \
+    summary_is '.runs[0] | [.collectives.communicators, any(.missing[].what; contains("collective call"))]' \
         '[11,false]'
     on_each eval 'matrices | grep --quiet --line-regexp "Alltoallv 0 0>1:40 0>2:40 0>3:40 1>0:40 2>0:40 3>0:40"'
     equal "$(cd jobprof-*/alltoallv/run-0 && echo comm-3/send*)" comm-3/send-counters.rank3.txt
