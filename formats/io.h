@@ -81,7 +81,7 @@ enum io_kind {
 
 #define IO_ROWS 2048
 #define IO_INDEX_SIZE (4 * IO_ROWS)
-#define IO_NAMES_BYTES (256 * 1024)
+#define IO_NAMES_BYTES (1U << 18)
 #define IO_RANKS 1024
 #define IO_LANES 256
 #define IO_SLOTS 16

@@ -35,17 +35,19 @@ bool find_tiny_io(const struct evidence *evidence, struct finding *finding)
                                            number_at(file, "bytes_written"),
                                            number_at(file, "write_time_s")});
     }
-    double calls = reads.calls + writes.calls;
-    double loss = share_of_tasks_time(evidence, reads.seconds + writes.seconds);
-    if (calls < LEAST_CALLS || loss < LEAST_SHARE)
+    struct tiny tiny = reads.calls > writes.calls ? reads : writes;
+    const char *what = reads.calls > writes.calls ? "reads" : "writes";
+    if (MIN(reads.calls, writes.calls) > tiny.calls / 10) {
+        add_if_tiny(&tiny, reads.calls > writes.calls ? writes : reads);
+        what = "reads and writes";
+    }
+    double loss = share_of_tasks_time(evidence, tiny.seconds);
+    if (tiny.calls < LEAST_CALLS || loss < LEAST_SHARE)
         return false;
-    const char *what = "reads and writes";
-    if (MIN(reads.calls, writes.calls) < calls / 10)
-        what = reads.calls > writes.calls ? "reads" : "writes";
     finding->cpu_hours = loss * evidence->cpu_hours;
     finding->text = g_strdup_printf("%.0f %s of files move %.0f B each on average, and take %.0f%% "
                                     "of the time.",
-                                    calls, what, (reads.bytes + writes.bytes) / calls, 100 * loss);
+                                    tiny.calls, what, tiny.bytes / tiny.calls, 100 * loss);
     finding->advice = g_strdup("Read and write through a buffer, and do not flush after each line "
                                "or record.");
     return true;

@@ -1,5 +1,7 @@
 #include "aggregator/merge/io.h"
 
+#define NOTABLE_BYTES (16 << 20)
+
 static guint hash_row(const void *data)
 {
     const struct io_sum *row = data;
@@ -55,7 +57,8 @@ static void add_row(struct step_io *io, const struct io_sum *more)
     guint rows = key.kind < IO_DIRECTORY ? 0 : g_hash_table_size(io->rows);
     if (rows >= MOST_IO_ROWS && key.kind == IO_FILE && !g_hash_table_contains(io->rows, &key)) {
         key.kind = IO_DIRECTORY;
-        key.path = directory = g_path_get_dirname(more->path);
+        directory = g_path_get_dirname(more->path);
+        key.path = directory;
     }
     if (rows >= 2 * MOST_IO_ROWS && !g_hash_table_contains(io->rows, &key))
         key.path = *key.mount ? key.mount : "/";
@@ -115,4 +118,19 @@ void step_io_add(struct step_io *sum, const struct step_io *more)
     g_autoptr(GList) rows = g_hash_table_get_keys(more->rows);
     for (const GList *item = rows; item; item = item->next)
         add_row(sum, item->data);
+}
+
+bool step_io_is_notable(const struct step_io *io)
+{
+    double bytes = 0;
+    double ns = 0;
+    g_autoptr(GList) rows = io ? g_hash_table_get_keys(io->rows) : NULL;
+    for (const GList *item = rows; item; item = item->next) {
+        const struct io_sum *row = item->data;
+        for (unsigned figure = 0; row->kind >= IO_DIRECTORY && figure < IO_FIGURES; figure++) {
+            bytes += io_is_bytes(figure) ? (double)row->figures[figure] : 0;
+            ns += io_is_time(figure) ? (double)row->figures[figure] : 0;
+        }
+    }
+    return bytes >= NOTABLE_BYTES || ns >= NS_PER_SECOND;
 }

@@ -29,6 +29,10 @@ struct step_io *step_io_create(void);
 void step_io_read(struct step_io **io, const struct section *section);
 
 void step_io_add(struct step_io *sum, const struct step_io *more);
+
+/* True if it moved 16 MiB of files, or spent a second on them. It may be NULL. */
+bool step_io_is_notable(const struct step_io *io);
+
 void step_io_free(struct step_io *io);
 
 /* Stops at what a JSON integer can hold. */

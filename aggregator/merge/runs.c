@@ -195,7 +195,8 @@ static void add_runs_without_mpi(struct job *job)
     for (guint i = 0; i < job->steps->len; i++) {
         struct step *step = job->steps->pdata[i];
         bool only_launched = (step->facts.flags & STEP_IS_SCRIPT) && !step->gaps->len &&
-                             launched_others(job, step) && !worked_itself(job, step);
+                             launched_others(job, step) && !worked_itself(job, step) &&
+                             !step_io_is_notable(step->io);
         if (step->runs || only_launched)
             continue;
         struct run *run = run_create(NULL);

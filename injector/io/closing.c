@@ -37,7 +37,8 @@ WRAP(void, closefrom, (int first))
 #define REPLACES(name, first, last, parameters, arguments)                                         \
     WRAP(int, name, parameters)                                                                    \
     {                                                                                              \
-        int result = NEXT(name) arguments;                                                         \
+        __auto_type next = NEXT(name);                                                             \
+        int result = next arguments;                                                               \
         forget_descriptors((unsigned)(first), (unsigned)(last));                                   \
         return result;                                                                             \
     }
@@ -48,7 +49,8 @@ WRAP(void, closefrom, (int first))
 #define MAKES_TWO(name, parameters, arguments)                                                     \
     WRAP(int, name, parameters)                                                                    \
     {                                                                                              \
-        int result = NEXT(name) arguments;                                                         \
+        __auto_type next = NEXT(name);                                                             \
+        int result = next arguments;                                                               \
         for (int i = 0; i < 2 && result == 0; i++)                                                 \
             forget_descriptor(ends[i]);                                                            \
         return result;                                                                             \

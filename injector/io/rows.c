@@ -9,7 +9,7 @@
 
 #include "injector/io/names.h"
 
-#define LARGE_FILE_BYTES (1024 * 1024)
+#define LARGE_FILE_BYTES (1 << 20)
 #define DELETED " (deleted)"
 
 uint16_t descriptor_rows[KNOWN_DESCRIPTORS];

@@ -27,7 +27,7 @@ locally() {
 
 # file NAME JQ_FILTER
 file() {
-    summary ".runs[0].io.files[] | select(.path == \"$PWD/$1\") | $2"
+    summary ".runs[].io.files[] | select(.path == \"$PWD/$1\") | $2"
 }
 
 stream() {
@@ -49,6 +49,10 @@ same_as_strace() {
     equal "$(summary ".runs[0].io.files | sort_by(.path)
         | map(select((.path | startswith(\"$PWD/data/\")) and .bytes_read + .bytes_written > 0)
             | {(.path): [.bytes_read, .bytes_written]}) | add")" "$traced"
+}
+
+no_finisher_runs() {
+    ! pgrep --full "jobprof-finisher $JOBPROF_CLUSTER/"
 }
 
 needs_strace() {
@@ -111,6 +115,17 @@ shutil.copyfile(\"data/in\", \"data/copied\")"'
     equal "$(for kind in terminals sockets pipes devices; do
         stream $kind .bytes_written
     done | xargs)" "2 3 4 5"
+}
+
+@test "a call's time is what the program measures around it" {
+    seconds=$(locally python3 -c 'import os, threading, time
+out, into = os.pipe()
+threading.Timer(0.7, os.write, (into, b"x")).start()
+start = time.monotonic()
+os.read(out, 1)
+print(time.monotonic() - start)')
+    between '(.runs[0].io.streams[] | select(.kind == "pipes").read_time_s)' \
+        "$seconds * 0.6" "$seconds * 1.1"
 }
 
 @test "threads and forks lose no count, and a killed process keeps its own" {
@@ -184,16 +199,19 @@ for i in range(4000):
     configure server_url=https://profiles.example
     rm -rf "$JOBPROF_CLUSTER/jobprof-outbox"
     batch -N2 -n2 --profile-mpi=io --output=/dev/null <<'END'
+head -c 16M /dev/zero >staged
 srun dd if=/dev/zero of=$'secret\e,"<b>' bs=5000 count=2 oflag=append conv=notrunc
 END
     equal "$(file 'secret\u001b,\"<b>' '[.writes, .bytes_written, .write_sizes, .mount]')" \
         "[4,20000,{\"4096\":4},\"$(findmnt --noheadings --output=TARGET --target=. | tail -1)\"]"
+    equal "$(file staged .bytes_written)" $((16 << 20))
     contains "$(report_text)" 'secret\x1b,"<b> - - 4 19.5 KiB'
     entry=$(find "$JOBPROF_CLUSTER/jobprof-outbox" -name '*.entry')
     equal "$(tail -n +2 "$entry" | jq --compact-output \
         '.runs[-1].io | [.files, (.file_systems | map(.mount) | unique), .all_files.writes]')" \
         "[[],[null],4]"
     run -1 grep -e secret -e "$PWD" "$entry"
+    eventually no_finisher_runs
     rm -r "$JOBPROF_CLUSTER/jobprof-outbox"
 }
 
@@ -203,7 +221,7 @@ BEGIN { for (i = 0; i < 400000; i++) { print i >"secret"; if (flushes) fflush("s
 END
     locally awk -v flushes=1 -f lines.awk
     equal "$(found)" '["tiny-io"]'
-    contains "$(report_text)" "writes of files move 7 B each"
+    contains "$(report_text)" "400000 writes of files move 7 B each"
     [[ $(summary '.runs[].findings') != *secret* ]]
     locally awk -v flushes=0 -f lines.awk
     equal "$(found)" "[]"

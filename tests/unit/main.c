@@ -25,6 +25,7 @@ static const struct {
     {"gpus", add_gpu_tests},
     {"spread", add_spread_tests},
     {"samples", add_sample_tests},
+    {"io", add_io_tests},
     {"clocks", add_clock_tests},
     {"narrowing", add_narrowing_tests},
     {"call logs", add_call_log_tests},
