@@ -103,7 +103,7 @@ def compare(title: str, command: List[str], folder: str) -> Dict[str, float]:
 
 
 def sampling() -> None:
-    ways = {"none": [], **TOOLS}
+    ways: Dict[str, List[str]] = {"none": [], **TOOLS}
     rounds = [{name: interrupted(ways[name]) for name in random.sample(list(ways), len(ways))}
               for _ in range(ROUNDS)]
     with tempfile.TemporaryDirectory() as folder:
