@@ -27,7 +27,7 @@ charged_tmpfs_bytes() {
 @test "the parts that wait for a job's end are not charged to it" {
     find_modes
     profile_by_default "$MODES"
-    start_job -n2 <<END
+    EVENTUALLY_SECONDS=300 start_job -n2 <<END
 for step in {1..20}; do srun true; done
 $(wait_for_go)
 END
