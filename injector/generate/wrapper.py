@@ -51,9 +51,6 @@ class Wrapper:
     def after(self) -> List[str]:
         succeeded = self.rule.get("after", "")
         traffic = self.rule.get("traffic")
-        if self.series:
-            succeeded += (f"LOG_CALL(comm, {self.rule.get('hears', 'HEARD_NOBODY')}, "
-                          f"{self.rule.get('exchange', 'NULL')});")
         if traffic and self.is_persistent:
             succeeded += f"request_prepared(function, *request, REQUEST_KNOWN, {traffic});"
         elif traffic and "request" in self.names:
@@ -68,10 +65,14 @@ class Wrapper:
                       "watch_end(&watch, thread);"]
         return lines
 
+    def logging(self) -> str:
+        hears, exchange = self.rule.get("hears", "HEARD_NOBODY"), self.rule.get("exchange", "NULL")
+        return f"LOG_CALL(comm, {hears}, {exchange});" if self.series else ""
+
     def body(self, start: str, stop: str, end: str = "") -> List[str]:
         return ["struct thread *thread = call->thread;", "(void)thread;", *self.before(), start,
                 f"int result = real.{self.name}({self.arguments});", stop, *self.after(), end,
-                "return result;"]
+                self.logging(), "return result;"]
 
     def function(self, head: str, lines: List[str]) -> str:
         lines = [f"const enum function function = FUNCTION_{self.name};",

@@ -30,8 +30,13 @@ bool call_open(struct call *call, uint64_t mark, const void *return_address)
     if (needs_site)
         site_choose(thread, function_of_call(mark), return_address);
     enum function counted_as = unsteady & PAUSED ? NO_FUNCTION : function_of_call(mark);
-    *call = (struct call){thread,     thread->record,      thread_slot(thread, counted_as),
-                          counted_as, process.tick_source, outer,
+    *call = (struct call){thread,
+                          thread->record,
+                          thread_slot(thread, counted_as),
+                          counted_as,
+                          process.tick_source,
+                          outer,
+                          0,
                           0};
     call->slot->calls++;
     call->record->call = mark;

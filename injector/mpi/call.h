@@ -14,6 +14,7 @@ struct call {
     enum tick_source tick_source;
     uint64_t outer; /* the record's `call`, if a callback makes this one from inside another */
     uint64_t started_ticks;
+    uint64_t stopped_ticks;
 };
 
 /* What the record's `call` is during a call. Above the function it has the wrapper's place on the
@@ -38,7 +39,7 @@ ALWAYS_INLINE bool call_open_steady(struct call *call, enum function function, u
         return false;
     slot->calls++;
     record->call = mark;
-    *call = (struct call){thread, record, slot, function, USUAL_TICK_SOURCE, 0, 0};
+    *call = (struct call){thread, record, slot, function, USUAL_TICK_SOURCE, 0, 0, 0};
     return true;
 }
 
@@ -104,9 +105,10 @@ ALWAYS_INLINE void call_leave(const struct call *call)
 
 void slot_add_long_call(struct record_function *slot, uint64_t ticks, uint64_t weight);
 
-ALWAYS_INLINE void call_stop(const struct call *call)
+ALWAYS_INLINE void call_stop(struct call *call)
 {
-    uint64_t ticks = clock_ticks(call->tick_source) - call->started_ticks;
+    call->stopped_ticks = clock_ticks(call->tick_source);
+    uint64_t ticks = call->stopped_ticks - call->started_ticks;
     call_leave(call);
     /* The time of a call from a callback is already that of the call around it. */
     if (call->outer)

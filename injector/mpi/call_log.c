@@ -190,7 +190,7 @@ static void keep(struct thread *thread, struct series *series, const struct fini
 }
 
 static void number_and_keep(struct thread *thread, struct lineage_entry *entry, uint64_t lineage,
-                            const struct finished_call *call, uint64_t exit_ticks)
+                            const struct finished_call *call)
 {
     const struct communicator *known = communicator_get(thread, call->comm);
     struct series *series = known ? find_series(entry, lineage, call, known) : NULL;
@@ -204,21 +204,22 @@ static void number_and_keep(struct thread *thread, struct lineage_entry *entry, 
         return;
     keep(thread, series, call, known,
          (struct timed_call){(uint32_t)number, call->site, HEARD_NOBODY, call->entry_ticks,
-                             exit_ticks > call->entry_ticks ? exit_ticks : call->entry_ticks});
+                             call->exit_ticks > call->entry_ticks ? call->exit_ticks
+                                                                  : call->entry_ticks});
 }
 
 void call_log_add(struct thread *thread, const struct finished_call *call)
 {
-    uint64_t exit_ticks = clock_ticks(process.tick_source);
     struct lineage_entry *entry = lineage_entry(call->comm);
     uint64_t lineage = entry ? entry->lineage : NO_LINEAGE;
     /* It is busy only if the program breaks MPI's rules, which must not make us crash it. */
-    if (!lineage || atomic_flag_test_and_set_explicit(&entry->is_busy, memory_order_acquire)) {
+    if (!lineage || (!process_has_one_thread() &&
+                     atomic_flag_test_and_set_explicit(&entry->is_busy, memory_order_acquire))) {
         __atomic_fetch_or(&head->flags, LOG_LACKS_COMMUNICATORS, __ATOMIC_RELAXED);
         return;
     }
     int saved_errno = errno;
-    number_and_keep(thread, entry, lineage, call, exit_ticks);
+    number_and_keep(thread, entry, lineage, call);
     errno = saved_errno;
     atomic_flag_clear_explicit(&entry->is_busy, memory_order_release);
 }

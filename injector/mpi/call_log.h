@@ -18,6 +18,7 @@ struct finished_call {
     bool is_paused;
     unsigned site;
     uint64_t entry_ticks;
+    uint64_t exit_ticks;
     MPI_Comm comm;
     enum hearing hearing;            /* unless there is an exchange */
     const struct exchange *exchange; /* may be NULL */
@@ -27,10 +28,10 @@ struct finished_call {
 void call_log_add(struct thread *thread, const struct finished_call *call);
 
 #define LOG_CALL(comm, hearing, exchange)                                                          \
-    if (!LIKELY(!is_numbered[function]))                                                           \
+    if (!LIKELY(!is_numbered[function]) && result == MPI_SUCCESS)                                  \
     call_log_add(thread, &(struct finished_call){function, call->counted_as == NO_FUNCTION,        \
-                                                 call->slot->site, call->started_ticks, comm,      \
-                                                 hearing, exchange})
+                                                 call->slot->site, call->started_ticks,            \
+                                                 call->stopped_ticks, comm, hearing, exchange})
 
 /* For a call in which each rank gets that from all. */
 static inline enum hearing hearing_of(MPI_Count count, MPI_Datatype type)

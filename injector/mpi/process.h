@@ -44,6 +44,11 @@ extern HIDDEN struct process {
     struct record_process *record;
 } process;
 
+static inline bool process_has_one_thread(void)
+{
+    return !(atomic_load_explicit(&process.unsteady, memory_order_relaxed) & SEVERAL_THREADS);
+}
+
 void process_attach(const char *spool, bool library_is_newer);
 
 /* Before and after MPI_Init or MPI_Session_init, of which a process may call several. */

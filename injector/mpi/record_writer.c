@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "injector/mpi/log_room.h"
+#include "injector/mpi/process.h"
 #include "injector/spool.h"
 
 #define FIRST_SEGMENT_BYTES ((size_t)32 * 1024)
@@ -151,7 +152,9 @@ void *record_reserve(size_t bytes)
 
 void *record_reserve_in_log(size_t bytes, struct log_head *head, uint32_t *number)
 {
-    if (pthread_mutex_lock(&lock) != 0)
+    /* A lock would wait for the library's stores to other ranks' memory. */
+    bool locks = !process_has_one_thread();
+    if (locks && pthread_mutex_lock(&lock) != 0)
         return NULL;
     struct section *section = reserve(&call_log, bytes);
     if (section)
@@ -159,7 +162,8 @@ void *record_reserve_in_log(size_t bytes, struct log_head *head, uint32_t *numbe
     else
         __atomic_store_n(&head->stop, call_log.stop, __ATOMIC_RELAXED);
     *number = call_log.sections;
-    pthread_mutex_unlock(&lock);
+    if (locks)
+        pthread_mutex_unlock(&lock);
     return section;
 }
 

@@ -21,6 +21,8 @@ static void gather(const struct blocks *own, const struct blocks *whole, int roo
                    struct row_side *whole_side)
 {
     struct role role = role_in(known, root);
+    *own_side = (struct row_side){0};
+    *whole_side = (struct row_side){0};
     if (role.root)
         *whole_side = each_peer(whole, known);
     if (role.leaf && root >= 0 && root < known->peers)
@@ -33,7 +35,6 @@ bool row_of(const struct exchange *exchange, const struct communicator *known,
     const struct blocks *send = exchange->send;
     const struct blocks *receive = exchange->receive;
     struct blocks own;
-    *row = (struct row_sides){0};
     switch (exchange->kind) {
     case ALL_TO_ALL:
         row->send = each_peer(send->buffer == MPI_IN_PLACE ? receive : send, known);
@@ -63,7 +64,7 @@ bool row_of(const struct exchange *exchange, const struct communicator *known,
 }
 
 /* Blocks of several types are counted in bytes. */
-static uint64_t count_at(const struct blocks *blocks, int index)
+ALWAYS_INLINE uint64_t count_at(const struct blocks *blocks, int index)
 {
     MPI_Count count = block_count(blocks, index);
     if (count <= 0)
@@ -72,7 +73,7 @@ static uint64_t count_at(const struct blocks *blocks, int index)
 }
 
 /* Where no count is above 0 the type need not be valid. */
-static uint64_t unit_of(const struct row_side *side)
+ALWAYS_INLINE uint64_t unit_of(const struct row_side *side)
 {
     int differing = side->blocks.counts ? side->ranks : side->ranks > 0;
     for (int i = 0; i < differing; i++) {
@@ -110,19 +111,34 @@ size_t row_most_bytes(const struct communicator *known)
     return ((size_t)known->peers + 3) * 2 * MAX_PAIR_BYTES;
 }
 
-static uint8_t *put_side(uint8_t *next, const struct row_side *side, int first_column)
+ALWAYS_INLINE uint8_t *put_counts(uint8_t *next, struct blocks blocks, int ranks)
 {
-    uint64_t unit = unit_of(side);
-    next = varint_put(next, unit);
-    if (unit && first_column + side->first > 0)
-        next = varint_put(varint_put(next, (uint64_t)first_column + (uint64_t)side->first), 0);
-    for (int start = 0, end = 0; unit && start < side->ranks; start = end) {
-        uint64_t count = count_at(&side->blocks, start);
-        end = side->blocks.counts ? start + 1 : side->ranks;
-        while (end < side->ranks && count_at(&side->blocks, end) == count)
+    for (int start = 0, end = 0; start < ranks; start = end) {
+        uint64_t count = count_at(&blocks, start);
+        end = blocks.counts ? start + 1 : ranks;
+        while (end < ranks && count_at(&blocks, end) == count)
             end++;
         next = varint_put(varint_put(next, (uint64_t)(end - start)), count);
     }
+    return next;
+}
+
+ALWAYS_INLINE uint8_t *put_side(uint8_t *next, const struct row_side *side, int first_column)
+{
+    const struct blocks *blocks = &side->blocks;
+    uint64_t unit = unit_of(side);
+    next = varint_put(next, unit);
+    if (!unit)
+        return varint_put(next, 0);
+    if (first_column + side->first > 0)
+        next = varint_put(varint_put(next, (uint64_t)first_column + (uint64_t)side->first), 0);
+    /* The usual kind gets a loop of its own. */
+    if (blocks->counts && blocks->count_bytes == sizeof(int) && !blocks->types)
+        next =
+            put_counts(next, (struct blocks){.counts = blocks->counts, .count_bytes = sizeof(int)},
+                       side->ranks);
+    else
+        next = put_counts(next, *blocks, side->ranks);
     return varint_put(next, 0);
 }
 

@@ -50,9 +50,9 @@ static uint32_t hash_bytes(const uint8_t *bytes, size_t length)
     for (size_t at = 0; at < length; at += sizeof(uint64_t)) {
         uint64_t word = 0;
         memcpy(&word, bytes + at, sizeof word);
-        hash = hash_mix(hash ^ word);
+        hash = handle_hash((hash << 32 | hash >> 32) ^ word);
     }
-    return (uint32_t)hash | 1U << 31;
+    return (uint32_t)hash_mix(hash) | 1U << 31;
 }
 
 /* The row's slot, or the empty one where it belongs. Without bytes it is always an empty one. */
