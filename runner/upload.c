@@ -1,6 +1,5 @@
 #include "runner/upload.h"
 
-#include "aggregator/hotspots/hotspots.h"
 #include "aggregator/job_summary.h"
 #include "runner/publish.h"
 
@@ -24,8 +23,7 @@ char *upload_make(const struct folder *folder, uint32_t attempt, uint32_t *revis
     *revision = job->node_parts;
     g_autoptr(json_t) summary = job_summary(job);
     job_free(job);
-    drop_hotspot_files(summary);
-    summary_drop_io_names(summary);
+    summary_drop_paths(summary);
     json_object_set_new(summary, "data_id", json_string(list_id));
     char *text = json_dumps(summary, JSON_COMPACT | SUMMARY_PRECISION);
     if (!text)

@@ -155,21 +155,3 @@ json_t *all_calls_summary(const struct run *run)
     profile_free(profile);
     return frames;
 }
-
-static void drop_files(const json_t *places)
-{
-    for (size_t i = 0; i < json_array_size(places); i++) {
-        json_object_set_new(json_array_get(places, i), "file", json_null());
-        json_object_set_new(json_array_get(places, i), "line", json_null());
-    }
-}
-
-void drop_hotspot_files(json_t *summary)
-{
-    const json_t *runs = json_object_get(summary, "runs");
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        const json_t *run = json_array_get(runs, i);
-        drop_files(json_object_get(run, "hotspots"));
-        json_array_clear(json_object_get(json_object_get(run, "sampling"), "lines"));
-    }
-}

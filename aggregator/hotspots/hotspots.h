@@ -11,7 +11,4 @@ void set_hotspots(json_t *summary, const struct run *run);
 /* The whole tree of calls, as in `sampling.flame.frames`, or null. */
 json_t *all_calls_summary(const struct run *run);
 
-/* For an upload. Takes a job's summary. */
-void drop_hotspot_files(json_t *summary);
-
 #endif

@@ -29,7 +29,7 @@ static const struct {
     [KIND_SYSTEM] = {"system",
                      "libc.so* libc-2* libm.so* libm-2* libmvec* libpthread* libdl[.-]* "
                      "librt[.-]* ld-* libstdc++* libc++* libgcc_s* libgfortran* libifcore* "
-                     "libimf* libsvml* libintlc* ?vdso?",
+                     "libimf* libsvml* libintlc* libjobprof* ?vdso?",
                      ""},
     [KIND_KERNEL] = {"kernel", "", ""},
 };

@@ -3,12 +3,16 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "collectors/samples/functions.h"
 #include "formats/samples.h"
 
 #define VDSO "[vdso]"
+
+/* A job may build and run programs without end. Past this, no more of them are read. */
+#define MAX_RESIDENT_KIB (512L * 1024)
 
 GPtrArray *modules_create(void)
 {
@@ -102,6 +106,12 @@ static int open_mapped_file(pid_t pid, const char *path, uint64_t inode, struct 
     return found ? open(found, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 }
 
+static bool has_room(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_maxrss < MAX_RESIDENT_KIB;
+}
+
 const struct module *modules_find(GPtrArray *modules, pid_t pid, const char *path, uint64_t inode)
 {
     bool is_vdso = g_str_equal(path, VDSO);
@@ -112,7 +122,8 @@ const struct module *modules_find(GPtrArray *modules, pid_t pid, const char *pat
     if (file < 0)
         status = (struct stat){.st_ino = inode};
     struct module *module = find_known(modules, path, &status, file >= 0);
-    if (!module && (module = add_module(modules, path, &status)) && (is_vdso || file >= 0))
+    if (!module && (module = add_module(modules, path, &status)) && (is_vdso || file >= 0) &&
+        has_room())
         read_contents(module, is_vdso ? own_vdso() : elf_begin(file, ELF_C_READ, NULL));
     if (file >= 0)
         close(file);

@@ -28,10 +28,26 @@ static inline any_function *next_function(const struct next *next)
     return __atomic_load_n(&next->function, __ATOMIC_RELAXED);
 }
 
-/* Begins the definition of an exported function. Its name in C is another, since libc's headers
- * make macros, inline functions and aliases of these. */
+/* A function is exported only under glibc's versions, and never as a default. So it takes the calls
+ * that were linked to glibc, and not those to a program's own `getline` or `truncate`. These are
+ * all that the wrapped names have, and versions.map defines them. */
+#define IN_VERSION(name, tag, version)                                                             \
+    ".globl wrap_" #name "_" #tag "\n"                                                             \
+    ".set wrap_" #name "_" #tag ", wrap_" #name "\n"                                               \
+    ".symver wrap_" #name "_" #tag ", " #name "@GLIBC_" version "\n"
+#define IN_2(name, minor) IN_VERSION(name, minor, "2." #minor)
+
+/* clang-format off */
+#define IN_ALL_VERSIONS(name)                                                                      \
+    IN_VERSION(name, 2_5, "2.2.5") IN_VERSION(name, 3_4, "2.3.4") IN_2(name, 3) IN_2(name, 4)      \
+    IN_2(name, 5) IN_2(name, 7) IN_2(name, 8) IN_2(name, 9) IN_2(name, 10) IN_2(name, 17)          \
+    IN_2(name, 26) IN_2(name, 27) IN_2(name, 28) IN_2(name, 33) IN_2(name, 34) IN_2(name, 38)
+/* clang-format on */
+
+/* Begins the definition of an exported function. */
 #define EXPORT(type, name, parameters)                                                             \
-    __attribute__((visibility("default"))) type wrap_##name parameters __asm__(#name);             \
+    __asm__(IN_ALL_VERSIONS(name));                                                                \
+    __attribute__((visibility("default"))) type wrap_##name parameters;                            \
     type wrap_##name parameters
 
 /* The same for one that calls NEXT(name). */

@@ -51,7 +51,8 @@ static bool starts_with(const struct path *path, const char *start, size_t lengt
 /* Leaves it empty if /proc does not tell. One that is too long is cut to a directory. */
 static bool read_path(int descriptor, struct path *path)
 {
-    char link[sizeof "/proc/self/fd/2147483647"] = "/proc/self/fd/";
+    /* The process's own folder is empty once its first thread has ended. */
+    char link[sizeof "/proc/thread-self/fd/2147483647"] = "/proc/thread-self/fd/";
     char *digit = link + strlen(link);
     for (int rest = descriptor; rest >= 10; rest /= 10)
         digit++;

@@ -26,27 +26,11 @@ static json_t *read_summary(const char *path, struct error *err)
     return summary;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): the nesting has been checked */
-static void remove_source_files(json_t *value)
-{
-    if (json_object_get(value, "caller")) {
-        json_object_set_new(value, "file", json_null());
-        json_object_set_new(value, "line", json_null());
-    }
-    const char *key = NULL;
-    json_t *member = NULL;
-    json_object_foreach (value, key, member)
-        remove_source_files(member);
-    for (size_t i = 0; i < json_array_size(value); i++)
-        remove_source_files(json_array_get(value, i));
-}
-
 /* As runner/upload.c does for an upload, since other people will read this. */
 static void remove_paths_and_arguments(const json_t *summary)
 {
     json_t *runs = json_object_get(summary, "runs");
-    remove_source_files(runs);
-    summary_drop_io_names(summary);
+    summary_drop_paths(summary);
     for (size_t i = 0; i < json_array_size(runs); i++)
         json_object_set_new(json_array_get(runs, i), "arguments", json_null());
     const json_t *missing = json_object_get(summary, "missing");

@@ -188,11 +188,27 @@ for i in range(4000):
 
 @test "only this mode preloads the library, which needs no more than glibc 2.17" {
     library=$(locally grep --only-matching --max-count=1 '/.*/libjobprof-io.*' /proc/self/maps)
-    equal "$(readelf --version-info "$library" | grep --only-matching 'GLIBC_[0-9.]*' |
+    equal "$(readelf --version-info "$library" | sed -n '/^Version needs/,$p' |
+        grep --only-matching 'GLIBC_[0-9.]*' |
         cat - <(echo GLIBC_2.17) | sort --version-sort | tail -n1)" GLIBC_2.17
     maps=$(locally jobprof run --profile-mpi=counts -- cat /proc/self/maps)
     contains "$maps" libjobprof-before
     [[ $maps != *libjobprof-io* ]]
+}
+
+@test "each wrapped name has glibc's versions of it, and a program's own of that name is left alone" {
+    library=$(locally grep --only-matching --max-count=1 '/.*/libjobprof-io.*' /proc/self/maps)
+    names() { nm --dynamic --defined-only "$1" | awk '$3 ~ /@/ { sub(/@@/, "@", $3); print $3 }' | sort; }
+    names "$library" >ours
+    names "$(gcc -print-file-name=libc.so.6)" |
+        grep --file=<(sed 's/@.*/@/; s/^/^/' ours | uniq) >wanted
+    (($(wc --lines <wanted) > 100))
+    equal "$(comm -13 ours wanted)" ""
+
+    gcc -fno-builtin -shared -fPIC "$SOURCES/homonyms.c" -o libown.so
+    gcc -fno-builtin -DPROGRAM "$SOURCES/homonyms.c" -L. -lown -Wl,-rpath,"$PWD" -o own
+    run --separate-stderr -7 locally ./own
+    equal "$output" %d
 }
 
 @test "a job on two nodes has its files in the report, as text, and in no upload" {
@@ -233,6 +249,9 @@ END
     locally env PYTHONPATH="$(seq -s: -f lib%g 200)" python3 -B -c "$imports"
     equal "$(found)" '["lookup-storm"]'
     locally env PYTHONPATH=lib200 python3 -B -c "$imports"
+    equal "$(found)" "[]"
+    as_user sh -c 'mkdir data && cd data && seq 6000 | split --lines=1 --suffix-length=4'
+    locally tar -cf data.tar data
     equal "$(found)" "[]"
 }
 

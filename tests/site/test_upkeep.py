@@ -77,6 +77,7 @@ class Upkeep(Case):
                                start="2026-01-01T00:00:00Z", end="2026-01-01T01:00:00Z")
             body["runs"][0]["arguments"] = ["secret"]
             body["runs"][0]["call_sites"] = [{"caller": "solve", "file": "/secret/a.c", "line": 7}]
+            body["runs"][0]["hotspots"] = [{"function": "solve", "file": "/secret/a.c", "line": 9}]
             body["runs"][0]["io"] = {"files": [{"path": "/secret/out"}],
                                      "file_systems": [{"mount": "/secret", "type": "nfs4"}]}
             body["missing"] = [{"what": "a node's data", "why": "/secret/n1.part is damaged"}]
