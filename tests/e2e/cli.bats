@@ -154,7 +154,9 @@ function,calls,bytes_sent,bytes_received"
         cp --recursive "$old" jobprof-old
         chown --recursive --reference=. jobprof-old
         counts='.runs[] | [.ranks, .complete, .efficiency,
-            (.mpi | .library, .time_s, .span_s, .functions, .pairs.heaviest)]'
+            (.mpi | .library, .time_s, .span_s, .functions, .pairs.heaviest),
+            .collectives.counts.patterns, .collectives.timings.functions, .call_sites,
+            .hotspots, .io.all_files]'
         before=$(summary "$counts")
         contains "$(as_user jobprof report jobprof-old)" "$(head -1 jobprof-old/report.txt)"
         run -0 as_user jobprof export --format=pairs jobprof-old
