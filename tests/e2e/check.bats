@@ -230,7 +230,7 @@ perf_access energy network gpus"
     use_copy_of_install
     check 0
     says plugin warning "another install"
-    front=$(realpath "$copy"/lib/jobprof/preload/lib64/*.so)
+    front=$(realpath "$copy"/lib/jobprof/preload/lib64/libjobprof-before-*.so)
     for part in "$copy"/libexec/jobprof/* "$front"; do
         mv "$part" aside
         check 1

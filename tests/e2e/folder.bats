@@ -43,6 +43,7 @@ load jobs
     as_user sh -c 'mkdir notes results && echo mine | tee notes/report.txt results/log'
     as_user srun --profile-mpi=summary --profile-mpi-dir=notes true
     as_user srun --profile-mpi=summary --profile-mpi-dir=results true
+    wait_for_jobs
     equal "$(<notes/report.txt)" mine
     equal "$(cd notes && summary .runs_total)" 1
     equal "$(LC_ALL=C ls -A results)" $'data\nlog\nreport.html\nreport.txt\nsummary.json'
