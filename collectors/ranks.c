@@ -110,7 +110,7 @@ void collect_ranks(const struct collection *collection, struct part_writer *writ
         return;
     g_autoptr(GHashTable) worlds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct among_ranks among = {.worlds_by_task = worlds};
-    if (collection->request->step.modes & (MODE_BACKTRACE | MODE_TIMINGS))
+    if (collection->request->step.modes & CALL_SITE_MODES)
         among.places = collect_places(paths, writer);
     g_autoptr(GArray) all = in_order_of_start(paths, &among.clocks);
     for (guint i = 0; i < all->len; i++) {

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define DRAFT_TEMPLATE ".jobprof-draft-XXXXXX"
+
 static int fill(int descriptor, const char *path, file_writer *write, const void *data,
                 struct error *err)
 {
@@ -28,7 +30,7 @@ static int fill(int descriptor, const char *path, file_writer *write, const void
 int file_publish(const char *path, file_writer *write, const void *data, struct error *err)
 {
     g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *draft = g_build_filename(folder, ".jobprof-draft-XXXXXX", NULL);
+    g_autofree char *draft = g_build_filename(folder, DRAFT_TEMPLATE, NULL);
     int descriptor = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return fail(err, "cannot write %s: %m", path);
@@ -141,7 +143,7 @@ void folder_empty(const char *path)
 int folder_publish(const char *path, folder_writer *write, const void *data, struct error *err)
 {
     g_autofree char *parent = g_path_get_dirname(path);
-    g_autofree char *draft = g_build_filename(parent, ".jobprof-draft-XXXXXX", NULL);
+    g_autofree char *draft = g_build_filename(parent, DRAFT_TEMPLATE, NULL);
     if (g_mkdir_with_parents(parent, 0777) != 0 || !g_mkdtemp_full(draft, 0777))
         return fail(err, "cannot write %s: %m", path);
     int result = write(draft, data, err);

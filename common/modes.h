@@ -24,6 +24,9 @@ enum mode {
 /* Those that keep collective calls one by one. */
 #define PER_CALL_MODES (MODE_COUNTS | MODE_TIMINGS | MODE_BACKTRACE)
 
+/* Those in which ranks record call sites, which the node then resolves. */
+#define CALL_SITE_MODES (MODE_TIMINGS | MODE_BACKTRACE)
+
 struct mode_info {
     const char *name;
     enum mode mode;

@@ -35,7 +35,7 @@ void process_attach(const char *spool, bool newer)
     const char *bits = getenv(MODES_VARIABLE);
     modes = bits ? (unsigned)strtoul(bits, NULL, 10) : 0;
     process.counts_pairs = modes & MODE_COUNTS;
-    process.counts_sites = modes & (MODE_BACKTRACE | MODE_TIMINGS);
+    process.counts_sites = modes & CALL_SITE_MODES;
     process.counts_all_sites = modes & MODE_BACKTRACE;
     times_all_polls = getenv("JOBPROF_TEST_TIME_ALL_POLLS") != NULL;
     library_is_newer = newer;

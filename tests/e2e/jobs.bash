@@ -32,6 +32,16 @@ batch() {
     { echo '#!/bin/bash' && cat; } | as_user sbatch --parsable "$@" && wait_for_jobs
 }
 
+# assert_upload TEXT_IT_HAS REGEX_IT_LACKS; takes the job's entries out of the outbox.
+assert_upload() {
+    local entries
+    wait_for_jobs
+    entries=("$JOBPROF_CLUSTER"/jobprof-outbox/n?/*-"$(summary .job.id)"-*.entry)
+    contains "$(<"${entries[0]}")" "$1"
+    run ! grep "$2" "${entries[@]}"
+    rm "${entries[@]}"
+}
+
 keep_site_files() {
     cp "$JOBPROF_CLUSTER"/{plugstack,jobprof}.conf "$BATS_TEST_TMPDIR"
 }

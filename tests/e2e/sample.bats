@@ -78,11 +78,7 @@ sampler() {
     equal "$(awk '{ sum += $NF } END { print sum }' stacks)" "$(summary .runs[0].sampling.samples)"
 
     # The upload has its functions, and no path of a source.
-    wait_for_jobs
-    entries=("$JOBPROF_CLUSTER"/jobprof-outbox/n?/*-"$(summary .job.id)"-*.entry)
-    contains "$(<"${entries[0]}")" '"function":"heavy","module":"static","file":null,"line":null'
-    run ! grep spins.c "${entries[@]}"
-    rm "${entries[@]}"
+    assert_upload '"function":"heavy","module":"static","file":null,"line":null' spins.c
 }
 
 @test "threads and children of a script are sampled, in a program that it then removes" {

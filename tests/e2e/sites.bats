@@ -132,11 +132,7 @@ sites_add_up_to_functions() {
     configure server_url=https://profiles.example
     mpicc.openmpi -O2 -g -pthread "$SOURCES/calls.c" -o calls
     profile ./calls
-    wait_for_jobs
-    entries=("$JOBPROF_CLUSTER"/jobprof-outbox/n?/*-"$(summary .job.id)"-*.entry)
-    contains "$(<"${entries[0]}")" '"caller":"exchange","file":null,"line":null'
-    run ! grep calls.c "${entries[@]}"
-    rm "${entries[@]}"
+    assert_upload '"caller":"exchange","file":null,"line":null' calls.c
 }
 
 @test "a source file's name stays text in the terminal and in a spreadsheet" {
