@@ -177,7 +177,8 @@ static int export_from(const struct job *job, const struct order *order, struct 
         tell_gaps_in_calls(summary);
     const char *job_id = ((const struct step *)job->steps->pdata[0])->facts.job_id;
     return write_output(
-        order, &(struct export_source){summary, run->key, job->parts, run->calls, job_id}, err);
+        order, &(struct export_source){summary, run->key, job->parts, run->calls, job_id, NULL},
+        err);
 }
 
 static int export(int argc, char **argv)

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "aggregator/collectives/book.h"
+#include "aggregator/messages/playback.h"
 #include "common/files.h"
 #include "formats/summary.h"
 
@@ -14,6 +15,7 @@ struct export_source {
     const GPtrArray *parts;        /* paths */
     const struct call_book *calls; /* may be NULL */
     const char *job_id;
+    struct playback *playback; /* for a format that plays a trace, which uses nothing else here */
 };
 
 struct exporter {
@@ -22,6 +24,7 @@ struct exporter {
     const char *needed_mode; /* or several, of which any will do */
     bool works_without_mpi;
     bool reads_call_logs;
+    bool plays_trace;
     int (*check)(const struct export_source *source, struct error *err); /* may be NULL */
     file_writer *write; /* one of these two, of a struct export_source */
     folder_writer *write_folder;

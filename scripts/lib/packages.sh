@@ -6,7 +6,7 @@ SLURM_PACKAGES=(libslurm-dev slurm-client slurmctld slurmd)
 DEMO_PACKAGES=(
     build-essential autoconf automake pkg-config python3
     libglib2.0-dev libjansson-dev libzstd-dev libelf-dev libpfm4-dev
-    libdw-dev libunwind8 libiberty-dev
+    libdw-dev libunwind8 libiberty-dev libopen-trace-format2-dev
     libcurl4-openssl-dev libmicrohttpd-dev libsqlite3-dev libpq-dev curl
     "${SLURM_PACKAGES[@]}" munge
     openmpi-bin libopenmpi-dev libpmix-dev
@@ -19,6 +19,7 @@ TEST_PACKAGES=(
     g++ gfortran mpich libmpich-dev lammps lammps-examples python3-mpi4py
     gdb linux-perf ltrace strace valgrind python3-jsonschema
     gromacs chromium chromium-driver python3-selenium fonts-dejavu-core
+    pajeng otf2-tools eztrace libsimgrid-dev protobuf-compiler
     postgresql sqlite3 nginx-light openssl prometheus
     eslint node-typescript clang-format clang-tidy flake8 mandoc mypy shellcheck
 )
