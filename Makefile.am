@@ -8,7 +8,7 @@ BASE_CFLAGS = -std=c11 -fPIC $(WARNING_CFLAGS)
 HARDENING_CFLAGS = -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 hardening_ldflags = -Wl,-z,relro,-z,now
 AM_CFLAGS = $(BASE_CFLAGS) $(HARDENING_CFLAGS) \
-	$(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(ZSTD_CFLAGS) $(LIBELF_CFLAGS)
+	$(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(ZSTD_CFLAGS) $(LIBELF_CFLAGS) $(OTF2_CFLAGS)
 AM_LDFLAGS = -pie $(hardening_ldflags)
 
 # libbase.a uses libc alone, and is all that the plugin links. libstages.a runs as the user.
@@ -38,6 +38,7 @@ include reports/Local.am
 include reports/diff/Local.am
 include web/Local.am
 include exports/Local.am
+include exports/foreign/Local.am
 include runner/Local.am
 include spank/Local.am
 include spank/check/Local.am

@@ -21,6 +21,7 @@ JOBPROF_ZSTD
 JOBPROF_LIBELF
 JOBPROF_LIBDW
 JOBPROF_LIBPFM
+JOBPROF_OTF2
 JOBPROF_SLURM
 JOBPROF_MPI
 JOBPROF_UPLOADER
@@ -36,4 +37,5 @@ AC_MSG_NOTICE([jobprof-server: $have_server])
 AC_MSG_NOTICE([PostgreSQL: $have_postgresql])
 AC_MSG_NOTICE([libdw: $have_libdw])
 AC_MSG_NOTICE([libpfm4: $have_libpfm])
+AC_MSG_NOTICE([OTF2: $have_otf2])
 AC_MSG_NOTICE([MPI back ends:${mpi_backends:- none}])

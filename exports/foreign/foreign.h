@@ -1,0 +1,16 @@
+/* Reads the traces of other tools: OTF2 archives, and TAU's .trc and .edf files. A program that
+ * calls this links $(OTF2_LIBS). */
+#ifndef JOBPROF_EXPORTS_FOREIGN_FOREIGN_H
+#define JOBPROF_EXPORTS_FOREIGN_FOREIGN_H
+
+#include "aggregator/messages/trace.h"
+
+/* Whether the path is named as one of a trace's files, or is a folder that holds one and is no
+ * report folder. 123 is always a job id, and ./123 a path. It reads no file, so that what is wrong
+ * with one is told when it is opened. */
+bool foreign_trace_is(const char *path);
+
+/* Reads all of it, and keeps the events in a nameless file in TMPDIR. */
+struct trace *foreign_trace_open(const char *path, struct error *err);
+
+#endif
