@@ -5,21 +5,6 @@
 #   root.img     the same before any build, to boot from
 #   opt.img      what the last build made, which the guest mounts on /opt
 
-as_root() {
-    if ((EUID == 0)); then
-        "$@"
-    else
-        sudo "$@"
-    fi
-}
-
-# The archive that this machine takes Debian from has the other releases too.
-debian_archive() {
-    # shellcheck disable=SC2016
-    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages' |
-        awk 'NR == 1 { print } END { exit NR == 0 }'
-}
-
 # make_image TREE IMAGE SIZE
 make_image() {
     local tree=$1 image=$2 size=$3

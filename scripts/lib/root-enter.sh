@@ -1,0 +1,54 @@
+#!/bin/bash
+# The first process of the namespaces that in_root makes.
+# Usage: root-enter.sh [FOLDER:PLACE...] -- ROOT [NAME=VALUE...] COMMAND...
+set -euo pipefail
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin
+
+# In a mount namespace that shares its mounts, all of the following would reach the machine.
+if (($$ != 1)) || grep --quiet --extended-regexp ' (shared|master):' /proc/self/mountinfo; then
+    echo "root-enter.sh: only in_root may start this" >&2
+    exit 2
+fi
+
+binds=()
+while [[ $1 != -- ]]; do
+    binds+=("$1")
+    shift
+done
+root=$(realpath "$2")
+shift 2
+
+mount --bind "$root" "$root"
+mount -t proc proc "$root/proc"
+mount -t sysfs -o ro sysfs "$root/sys"
+mount -t tmpfs -o mode=755 run "$root/run"
+mkdir --mode=1777 "$root/run/lock"
+
+# Only the harmless devices, so that nothing in the root can reach the machine's disks or console.
+mount -t tmpfs -o mode=755 dev "$root/dev"
+cp --archive /dev/{null,zero,full,random,urandom,tty} "$root/dev"
+mkdir --mode=1777 "$root/dev/"{shm,pts}
+mount -t devpts -o newinstance,ptmxmode=666 devpts "$root/dev/pts"
+ln -s pts/ptmx /proc/self/fd "$root/dev"
+ln -s fd/0 "$root/dev/stdin"
+ln -s fd/1 "$root/dev/stdout"
+ln -s fd/2 "$root/dev/stderr"
+
+for bind in "${binds[@]}"; do
+    mkdir -p "$root${bind##*:}"
+    mount --bind "${bind%:*}" "$root${bind##*:}"
+done
+cp --remove-destination --dereference /etc/hosts /etc/resolv.conf "$root/etc"
+if [[ -z $(ip -oneline link show lo up) ]]; then
+    ip link set lo up
+fi
+
+# Not chroot, within which the kernel refuses some of the test cluster's namespaces.
+cd "$root"
+pivot_root . .
+umount --lazy .
+cd /
+
+# Not exec, since this shell has to reap the orphans.
+env -i PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/root LANG=C.UTF-8 \
+    DEBIAN_FRONTEND=noninteractive "$@" || exit
