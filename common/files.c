@@ -83,6 +83,15 @@ FILE *file_open_regular(const char *path, struct error *err)
     return stream;
 }
 
+int file_open_nameless(void)
+{
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), DRAFT_TEMPLATE, NULL);
+    int descriptor = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (descriptor >= 0)
+        unlink(path);
+    return descriptor;
+}
+
 int file_copy(FILE *stream, const void *path, struct error *err)
 {
     g_autoptr(FILE) source = file_open_regular(path, err);

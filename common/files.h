@@ -27,6 +27,9 @@ int file_copy(FILE *stream, const void *path, struct error *err);
 /* Opens a regular file to read. Anything else, such as a FIFO, is refused without waiting. */
 FILE *file_open_regular(const char *path, struct error *err);
 
+/* Makes a file in TMPDIR that goes when it is closed. Returns its descriptor, or -1 with errno. */
+int file_open_nameless(void);
+
 /* The names in a folder that match a glob, sorted. Returns NULL if it cannot be read. */
 GPtrArray *folder_list(const char *path, const char *glob, struct error *err);
 
