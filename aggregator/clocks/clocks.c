@@ -6,6 +6,9 @@
 /* Of one pair of clocks. Beyond it every other one is dropped. */
 #define MAX_SIGHTINGS 4096
 
+/* How far apart the nodes usually leave MPI_Init, or MPI_Finalize. */
+#define DOUBT_OF_ENDS_NS 1e7F
+
 /* Far above any error, so that a chain of better links is always the cheaper one. */
 static const double costs[] = {
     [SIGHTING_FIRM] = 1, [SIGHTING_GUESS] = 1e11, [SIGHTING_ROUGH] = 1e13};
@@ -112,6 +115,16 @@ void clocks_add_sighting(struct clocks *clocks, unsigned one, unsigned other,
         g_array_append_vals(pair->sightings, sighting, 1);
     if (pair->sightings->len == MAX_SIGHTINGS)
         thin_out(pair);
+}
+
+void clocks_add_ends(struct clocks *clocks, const int64_t *first_ns)
+{
+    for (unsigned clock = 1; clock < clocks->count && first_ns[0]; clock++) {
+        struct sighting sighting = {
+            {first_ns[0], first_ns[clock]}, DOUBT_OF_ENDS_NS, DOUBT_OF_ENDS_NS};
+        if (first_ns[clock])
+            clocks_add_sighting(clocks, 0, clock, SIGHTING_ROUGH, &sighting);
+    }
 }
 
 /* Returns true if the pair gives its clock on that side a better way. */

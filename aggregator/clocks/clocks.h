@@ -25,6 +25,10 @@ enum sighting_kind {
 void clocks_add_sighting(struct clocks *clocks, unsigned one, unsigned other,
                          enum sighting_kind kind, const struct sighting *sighting);
 
+/* By clock: when its first rank returned from MPI_Init, or else from MPI_Finalize; 0 if none did.
+ */
+void clocks_add_ends(struct clocks *clocks, const int64_t *first_ns);
+
 /* Call once, after those and before the rest. */
 void clocks_align(struct clocks *clocks);
 

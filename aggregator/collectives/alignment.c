@@ -3,9 +3,6 @@
  * not be told from a clock that is ahead. */
 #include "aggregator/collectives/arrivals.h"
 
-/* How far apart the nodes usually leave MPI_Init, or MPI_Finalize. */
-#define DOUBT_OF_ENDS_NS 1e7F
-
 /* One call, as the ranks that share a clock saw it. */
 struct view {
     unsigned clock;
@@ -121,12 +118,7 @@ static void compare_ends(struct clocks *clocks, const struct call_book *book, in
         if (ns && (!first_ns[rank->clock] || ns < first_ns[rank->clock]))
             first_ns[rank->clock] = ns;
     }
-    for (unsigned clock = 1; clock < book->clock_count && first_ns[0]; clock++) {
-        struct sighting sighting = {
-            {first_ns[0], first_ns[clock]}, DOUBT_OF_ENDS_NS, DOUBT_OF_ENDS_NS};
-        if (first_ns[clock])
-            clocks_add_sighting(clocks, 0, clock, SIGHTING_ROUGH, &sighting);
-    }
+    clocks_add_ends(clocks, first_ns);
     g_free(first_ns);
 }
 

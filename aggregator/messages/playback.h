@@ -7,15 +7,18 @@
  * - A lane's states are nested and balanced. A LEAVE has the state of its ENTER. States that cross
  *   an edge of the window are cut there.
  * - Peers and roots are numbers in the world, or TRACE_ANY.
- * - Each link is played as one SEND and then one RECEIVE, with the same bytes and tag. If that has
- * a request, a POST came before it, which already has the link, peer, tag and bytes.
- * - Requests are numbered from 1 on each rank. Those of a SEND, COLLECTIVE or TRANSFER end with a
- *   DONE that repeats their communicator, peer, tag and link, and those of a POST with a RECEIVE,
- * or a DONE if they got nothing. The end may be on another lane, or never come. No end is played
- *   without its start: a RECEIVE then has no request.
+ * - Each link is played as one SEND and then one RECEIVE, with the same bytes and tag. If that
+ *   has a request, a POST came before it, which already has the link, peer, tag and bytes. The
+ *   numbers of links are not dense.
+ * - Requests are numbered from 1 on each rank, and no two starts share one. Those of a SEND,
+ *   COLLECTIVE or TRANSFER end with a DONE that repeats their communicator, peer, tag and link,
+ *   and those of a POST with a RECEIVE, or a DONE if they got nothing. The end may be on another
+ *   lane, or never come. No end is played without its start: a RECEIVE then has no request.
  * - Events other than states may come outside any state, if that is left out. */
 #ifndef JOBPROF_AGGREGATOR_MESSAGES_PLAYBACK_H
 #define JOBPROF_AGGREGATOR_MESSAGES_PLAYBACK_H
+
+#include <signal.h>
 
 #include "aggregator/messages/trace.h"
 
@@ -61,7 +64,7 @@ typedef void progress_function(const char *stage, double share);
 
 struct survey;
 
-/* Reads the trace once or twice: aligns its clocks, and matches its messages. The trace must
+/* Reads the trace once, aligns its clocks, and matches its messages. The trace must
  * outlast the survey. Progress may be NULL. */
 struct survey *survey_make(struct trace *trace, uint64_t most_events, progress_function *progress,
                            struct error *err);
@@ -76,7 +79,8 @@ typedef int event_visitor(void *context, const struct trace_event *event, struct
 struct playback {
     struct survey *survey;
     struct selection selection;
-    struct playback_tally tally; /* of the last play */
+    struct playback_tally tally;       /* of the last play */
+    const volatile sig_atomic_t *stop; /* makes it fail once it is not 0; may be NULL */
 };
 
 /* May be called more than once, and gives the same each time. */

@@ -90,8 +90,7 @@ uint32_t trace_add_site(struct trace *trace, const char *caller, const char *fil
     return g_array_append_val(trace->sites, site)->len - 1;
 }
 
-/* Other tools write "mpi_send_" or "MPI_Send()". */
-static const char *group_of(const char *name)
+const struct mpi_function *trace_mpi_function(const char *name)
 {
     struct filter_word word;
     g_autofree char *plain = g_strndup(name, strcspn(name, "( "));
@@ -99,12 +98,12 @@ static const char *group_of(const char *name)
         plain[strlen(plain) - 1] = '\0';
     const char *list = plain;
     if (!filter_next_word(&list, &word))
-        return "";
+        return NULL;
     for (const struct mpi_function *function = mpi_functions; function->name; function++) {
         if (g_ascii_strcasecmp(function->name, word.name) == 0)
-            return function->group;
+            return function;
     }
-    return "";
+    return NULL;
 }
 
 uint32_t trace_add_state(struct trace *trace, const char *name, enum state_role role)
@@ -112,7 +111,8 @@ uint32_t trace_add_state(struct trace *trace, const char *name, enum state_role 
     char *kept = keep_text(trace, name);
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(trace->states_by_name, kept));
     if (!number) {
-        struct trace_state state = {kept, role, role == STATE_MPI ? group_of(kept) : "", false};
+        const struct mpi_function *function = role == STATE_MPI ? trace_mpi_function(kept) : NULL;
+        struct trace_state state = {kept, role, function ? function->group : "", false};
         number = g_array_append_val(trace->states, state)->len;
         g_hash_table_insert(trace->states_by_name, kept, GUINT_TO_POINTER(number));
     }

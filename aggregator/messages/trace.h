@@ -84,12 +84,12 @@ enum trace_kind {
 };
 
 enum {
-    TRACE_HAS_BYTES = 1,    /* of ENTER and DONE */
+    TRACE_HAS_BYTES = 1,    /* of ENTER and DONE, and of a POST that knows what it will get */
     TRACE_CANCELLED = 2,    /* of DONE; in playback also of the SEND or POST that it ends */
     TRACE_FREED = 4,        /* of DONE: nobody waited for it */
     TRACE_UNFINISHED = 8,   /* of LEAVE: the call had not returned when the trace ends */
     TRACE_PARTITIONED = 16, /* such messages match only each other */
-    TRACE_WITH_SEND = 32,   /* of POST: its request is also that of the SEND before it */
+    TRACE_WITH_SEND = 32,   /* of a reader's POST: its request is also that of the last SEND */
     TRACE_WHOLE = 64,       /* of COLLECTIVE in playback: it is played for all of its ranks */
     TRACE_PROBED = 128      /* of POST: by MPI_Mprobe or MPI_Improbe, which has found the message */
 };
@@ -113,8 +113,8 @@ struct trace_event {
                        metric */
     uint32_t site;  /* of ENTER: an index plus 1, or 0 if it is not known */
     uint64_t calls; /* of ENTER: 1, or how many polls are folded into it or calls lost in a gap; of
-                       COLLECTIVE, from a reader: its number among those of its communicator */
-    double value;   /* of METRIC */
+                       COLLECTIVE, its number among those of its communicator */
+    double value;   /* of METRIC; of an ENTER of folded polls, the nanoseconds within them */
 
     /* A reader gives the peer, or the root, as the program did: a rank of the communicator, and for
      * an intercommunicator one of the other side. Its DONE has no more than the request, or with
@@ -140,7 +140,8 @@ struct trace_event {
 
 struct trace;
 
-/* Each pass over a trace opens all lanes, and reads them side by side. */
+/* The first pass over a trace goes rank by rank, with a rank's lanes side by side. Later ones open
+ * the lanes of some or all ranks at once, and must get the same events. */
 struct trace_reader {
     void *(*open_lane)(struct trace *trace, uint32_t lane, struct error *err); /* NULL on failure */
 
@@ -190,6 +191,9 @@ uint32_t trace_add_site(struct trace *trace, const char *caller, const char *fil
 
 /* A name that is there already keeps its index. An MPI function gets its group from its name. */
 uint32_t trace_add_state(struct trace *trace, const char *name, enum state_role role);
+
+/* Also as other tools write it, like "mpi_send_" or "MPI_Send()". Returns NULL if it is none. */
+const struct mpi_function *trace_mpi_function(const char *name);
 
 void trace_add_note(struct trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
