@@ -13,6 +13,9 @@ const struct exporter *const exporters[] = {
     &arrivals_exporter,
     &stacks_exporter,
     &alltoallv_exporter,
+    &paje_exporter,
+    &perfetto_exporter,
+    &simgrid_exporter,
     NULL,
 };
 

@@ -15,7 +15,12 @@ struct export_source {
     const GPtrArray *parts;        /* paths */
     const struct call_book *calls; /* may be NULL */
     const char *job_id;
-    struct playback *playback; /* for a format that plays a trace, which uses nothing else here */
+
+    /* A format that plays a trace has only these. */
+    struct playback *playback;
+    const char *folder; /* where a folder will be, from the root */
+    bool by_node;
+    bool with_collective_links;
 };
 
 struct exporter {
@@ -28,6 +33,9 @@ struct exporter {
     int (*check)(const struct export_source *source, struct error *err); /* may be NULL */
     file_writer *write; /* one of these two, of a struct export_source */
     folder_writer *write_folder;
+
+    /* How to open a trace, for g_free. The path is quoted for a shell. */
+    char *(*opened_with)(const char *path, const struct playback *playback);
 };
 
 extern const struct exporter alltoallv_exporter;
@@ -38,7 +46,10 @@ extern const struct exporter functions_exporter;
 extern const struct exporter matrices_exporter;
 extern const struct exporter nodes_exporter;
 extern const struct exporter pairs_exporter;
+extern const struct exporter paje_exporter;
+extern const struct exporter perfetto_exporter;
 extern const struct exporter ranks_exporter;
+extern const struct exporter simgrid_exporter;
 extern const struct exporter sites_exporter;
 extern const struct exporter stacks_exporter;
 extern const struct exporter timeline_exporter;

@@ -1,0 +1,86 @@
+#include "aggregator/hotspots/hotspots.h"
+#include "aggregator/job_summary.h"
+#include "aggregator/run_summary.h"
+#include "aggregator/timeline.h"
+#include "cli/export/exports.h"
+#include "cli/export/output.h"
+#include "common/names.h"
+#include "common/text.h"
+
+static int check_run(const struct run *run, const json_t *summary, const struct exporter *exporter,
+                     struct error *err)
+{
+    const json_t *modes = json_object_get(summary, "modes");
+    for (size_t i = 0; i < json_array_size(modes); i++) {
+        if (name_is_listed(exporter->needed_mode, json_string_value(json_array_get(modes, i))))
+            return 0;
+    }
+    return fail(err, "run %s has no %s: they are recorded with --profile-mpi=%s", run->id,
+                exporter->name, exporter->needed_mode);
+}
+
+/* Each run has a folder of its own, so that several can be exported side by side. */
+static int write_folder(const struct order *order, const struct export_source *source,
+                        struct error *err)
+{
+    g_autofree char *name = g_strconcat("run-", text_at(source->run, "id"), NULL);
+    g_autofree char *path = g_build_filename(order->output ? order->output : order->exporter->name,
+                                             g_strdelimit(name, "/", '_'), NULL);
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return fail(err, "%s is there already; remove it, or choose another place with -o", path);
+    if (folder_publish(path, order->exporter->write_folder, source, err) < 0)
+        return -1;
+    g_autofree char *message = g_strconcat("the files are in ", path, NULL);
+    notify_stderr(message);
+    return 0;
+}
+
+static int write_output(const struct order *order, const struct export_source *source,
+                        struct error *err)
+{
+    if (order->exporter->check && order->exporter->check(source, err) < 0)
+        return -1;
+    if (order->exporter->write_folder)
+        return write_folder(order, source, err);
+    return output_file(order->output, order->exporter, source, err);
+}
+
+static void tell_gaps_in_calls(const json_t *summary)
+{
+    if (json_is_integer(
+            json_object_get(json_object_get(summary, "collectives"), "communicators")) &&
+        !integer_at(json_object_get(summary, "collectives"), "communicators"))
+        notify_stderr("the run has kept no collective call");
+    const json_t *missing = json_object_get(summary, "missing");
+    for (size_t i = 0; i < json_array_size(missing); i++) {
+        const json_t *gap = json_array_get(missing, i);
+        g_autofree char *message =
+            g_strdup_printf("not measured: %s (%s)", text_at(gap, "what"), text_at(gap, "why"));
+        if (strstr(text_at(gap, "what"), "collective call"))
+            notify_stderr(message);
+    }
+}
+
+int export_figures(const struct job *job, const struct run *run, const struct order *order,
+                   struct error *err)
+{
+    g_autoptr(json_t) summary = run_summary(run);
+    if (check_run(run, summary, order->exporter, err) < 0)
+        return -1;
+    if (order->exporter == &timeline_exporter)
+        json_object_set_new(summary, "timeline",
+                            timeline_summary(run, TIMELINE_INTERVALS, G_MAXUINT));
+    if (order->exporter == &folded_exporter)
+        json_object_set_new(summary, "all_calls", all_calls_summary(run));
+    if (!json_is_true(json_object_get(summary, "complete")))
+        notify_stderr("the run is incomplete; `jobprof report` says what is missing");
+    if (order->exporter->reads_call_logs)
+        tell_gaps_in_calls(summary);
+    const char *job_id = ((const struct step *)job->steps->pdata[0])->facts.job_id;
+    struct export_source source = {.run = summary,
+                                   .run_key = run->key,
+                                   .parts = job->parts,
+                                   .calls = run->calls,
+                                   .job_id = job_id};
+    return write_output(order, &source, err);
+}

@@ -1,0 +1,152 @@
+#include "cli/export/exports.h"
+#include "cli/export/output.h"
+#include "cli/export/progress.h"
+#include "common/text.h"
+#include "exports/traces/choices.h"
+#include "reports/units.h"
+
+static const int stopping_signals[] = {SIGHUP, SIGINT, SIGTERM};
+
+static volatile sig_atomic_t stop_signal;
+
+static void note_signal(int number)
+{
+    stop_signal = number;
+}
+
+/* One that is ignored, as under nohup, stays so. */
+static void handle_stops(void (*handler)(int))
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(stopping_signals); i++) {
+        struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+        struct sigaction before;
+        if (sigaction(stopping_signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(stopping_signals[i], &action, NULL);
+    }
+}
+
+static const char *path_of(const struct order *order)
+{
+    return order->output || order->exporter->write ? order->output : order->exporter->name;
+}
+
+static int write_output(const struct order *order, struct playback *playback, struct error *err)
+{
+    const struct exporter *exporter = order->exporter;
+    struct export_source source = {.playback = playback,
+                                   .by_node = order->by_node,
+                                   .with_collective_links = order->with_collective_links};
+    if (exporter->check && exporter->check(&source, err) < 0)
+        return -1;
+    if (exporter->write_folder || output_is_whole(order->output))
+        handle_stops(note_signal);
+    int result = exporter->write_folder ? output_folder(path_of(order), exporter, &source, err)
+                                        : output_file(order->output, exporter, &source, err);
+    handle_stops(SIG_DFL);
+    progress_clear();
+    if (stop_signal)
+        raise(stop_signal);
+    return result;
+}
+
+G_GNUC_PRINTF(1, 2) static void tell(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    notify_stderr(message);
+}
+
+static struct label count_of(uint64_t count, const char *noun)
+{
+    return noun_label((json_int_t)count, noun);
+}
+
+static void tell_flaws(const struct playback *playback)
+{
+    const struct trace *trace = survey_trace(playback->survey);
+    const struct survey_tally *whole = survey_tally(playback->survey);
+    for (guint i = 0; i < trace->notes->len; i++)
+        notify_stderr(trace->notes->pdata[i]);
+    if (whole->gaps)
+        tell("the trace has %s, with %s that were not kept", count_of(whole->gaps, "gap").text,
+             count_of(whole->lost_calls, "call").text);
+    if (whole->unmatched_sends || whole->unmatched_receives)
+        tell("unmatched, and so without a link: %s and %s",
+             count_of(whole->unmatched_sends, "send").text,
+             count_of(whole->unmatched_receives, "receive").text);
+    if (playback->tally.moved_receives)
+        tell("moved %s by up to %s, so that no message arrives before it is sent",
+             count_of(playback->tally.moved_receives, "receive").text,
+             seconds_label((double)playback->tally.most_moved_ns / 1e9).text);
+}
+
+/* So that a command can be pasted. */
+static char *shell_word(const char *path)
+{
+    bool is_plain = !path[strspn(path, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+./")];
+    return is_plain ? g_strdup(path) : g_shell_quote(path);
+}
+
+static void tell_outcome(const struct order *order, const struct playback *playback)
+{
+    const char *path = path_of(order);
+    g_autofree char *word = shell_word(path ? path : "FILE");
+    tell_flaws(playback);
+    tell("wrote %s and %s to %s", count_of(playback->tally.events, "event").text,
+         count_of(playback->tally.links, "link").text, path ? path : "standard output");
+    if (order->exporter->opened_with) {
+        g_autofree char *advice = order->exporter->opened_with(word, playback);
+        notify_stderr(advice);
+    }
+}
+
+static int play(struct survey *survey, const struct order *order, const bool *ranks,
+                struct error *err)
+{
+    struct playback playback = {.survey = survey, .selection = order->selection};
+    int64_t length_ns = survey_tally(survey)->length_ns;
+    playback.selection.ranks = ranks;
+    playback.stop = &stop_signal;
+    if (order->selection.from_ns > length_ns)
+        return fail(err, "--from is past the end of the trace, which is %s long",
+                    seconds_label((double)length_ns / 1e9).text);
+    if (write_output(order, &playback, err) < 0)
+        return -1;
+    tell_outcome(order, &playback);
+    return 0;
+}
+
+static int survey_and_play(struct trace *trace, const struct order *order, struct error *err)
+{
+    g_autofree bool *ranks = order->ranks ? rank_set_apply(order->ranks, trace, err) : NULL;
+    if (order->ranks && !ranks)
+        return -1;
+    struct survey *survey = survey_make(trace, UINT64_MAX, progress_for(path_of(order)), err);
+    if (!survey)
+        return -1;
+    int result = play(survey, order, ranks, err);
+    survey_free(survey);
+    return result;
+}
+
+int export_trace_check(const struct order *order, struct error *err)
+{
+    /* A limit on file sizes is then an error like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
+    if (order->exporter->write_folder)
+        return output_check_folder(path_of(order), err);
+    if (order->output && g_file_test(order->output, G_FILE_TEST_IS_DIR))
+        return fail(err, "%s is a folder, and %s is one file", order->output,
+                    order->exporter->name);
+    return 0;
+}
+
+int export_trace(struct trace *trace, const struct order *order, struct error *err)
+{
+    int result = survey_and_play(trace, order, err);
+    progress_clear();
+    trace_free(trace);
+    return result;
+}
