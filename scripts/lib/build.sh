@@ -22,7 +22,7 @@ needs_configure() {
         [[ /var/lib/dpkg/status -nt $directory/configured-with ]]
 }
 
-# build DIRECTORY CONFIGURE_OPTION...
+# build DIRECTORY CONFIGURE_OPTION...; BUILD_GOALS may name what to make in place of all.
 build() {
     local directory=$1 log=$1/build.log options source
     shift
@@ -37,7 +37,8 @@ build() {
         logged "$log" env --chdir="$directory" "$source/configure" "${options[@]}"
         echo "${options[*]}" >"$directory/configured-with"
     fi
-    logged "$log" make -C "$directory" -j"$(nproc)"
+    # shellcheck disable=SC2086 # the goals are words
+    logged "$log" make -C "$directory" -j"$(nproc)" ${BUILD_GOALS:-}
 }
 
 # install_copy BUILD_DIRECTORY DESTINATION; sets JOBPROF_PREFIX.

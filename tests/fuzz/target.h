@@ -1,0 +1,46 @@
+/* The fuzz targets, which libFuzzer and the unit tests share. docs/testing.md describes them. */
+#ifndef JOBPROF_TESTS_FUZZ_TARGET_H
+#define JOBPROF_TESTS_FUZZ_TARGET_H
+
+#include <glib.h>
+
+#include "formats/summary.h"
+
+struct job;
+
+struct fuzz_target {
+    const char *name;
+    /* Reads the files in the current folder, and aborts if a promise is broken. */
+    void (*run)(void);
+};
+
+/* Ends with a row that has no name. */
+extern const struct fuzz_target fuzz_targets[];
+
+/* The folder that has a folder of bundles for each. */
+extern const char fuzz_seeds[];
+
+/* Runs it on a bundle, in a new folder within the current one. Targets may keep files in "..". */
+void fuzz_run(const struct fuzz_target *target, const GPtrArray *bundle);
+
+void fuzz_options(void);
+void fuzz_part(void);
+void fuzz_record(void);
+void fuzz_summary(void);
+void fuzz_upload(void);
+
+/* The rest is for the targets. */
+
+/* A file's text, for g_free; empty if it is not there. The size may be NULL. */
+char *fuzz_read(const char *path, gsize *size);
+
+/* Checks that the value can be written, and frees it. */
+void fuzz_take_json(json_t *value);
+
+/* Checks that a terminal would show the text as text, and frees it. */
+void fuzz_take_text(char *text);
+
+/* Checks that a summary can be written, and makes its text report. */
+void fuzz_summarise(const struct job *job);
+
+#endif

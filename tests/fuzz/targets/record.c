@@ -1,0 +1,48 @@
+/* A step's spool folder, which its user can write: rank records, call logs and the watcher's files.
+ * Whatever is there, `top` has a view of it, and the node's part can be merged. */
+#include "aggregator/live.h"
+#include "aggregator/merge/job.h"
+#include "collectors/collect.h"
+#include "collectors/live.h"
+#include "common/files.h"
+#include "formats/clock.h"
+#include "reports/text_live.h"
+#include "tests/fuzz/target.h"
+
+static void view_live(void)
+{
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct live_row));
+    collect_live(rows, ".", (struct live_row){.step = "0", .node = "n1"});
+    json_t *runs = live_view(rows);
+    GString *page = g_string_new(NULL);
+    add_live_runs(page, runs);
+    fuzz_take_text(g_string_free(page, FALSE));
+    fuzz_take_json(runs);
+}
+
+void fuzz_record(void)
+{
+    static const struct request request = {
+        .step = {.node_count = 1,
+                 .cpus = 4,
+                 .modes = UINT32_MAX,
+                 .start_unix_ns = 1767607200 * NS_PER_SECOND,
+                 .elapsed_ns = 10 * NS_PER_SECOND,
+                 .job_id = "42",
+                 .step = "0",
+                 .node = "n1"},
+        .tasks = {.count = 4},
+    };
+    struct error err;
+    view_live();
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_ptr_array_add(paths, "0.part");
+    struct collection collection = {.request = &request, .spool = "."};
+    struct job *job = file_publish(paths->pdata[0], collect_part, &collection, &err) == 0
+                          ? job_merge(paths, FOR_REPORT, &err)
+                          : NULL;
+    if (!job)
+        g_error("%s", err.text);
+    fuzz_summarise(job);
+    job_free(job);
+}
