@@ -1,0 +1,101 @@
+"""The soak's jobs: what each one runs, and what it would give without jobprof."""
+import random
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import List, Optional
+
+MPI_PLUGINS = {"openmpi": "pmix", "mpich": "pmi2"}
+
+# What a user may do to a step's spool, once the step's work is done.
+MEDDLING = {
+    "garbage": 'for f in "$JOBPROF_SPOOL_1"/*; do head -c 999 /dev/urandom 1<>"$f"; done',
+    "removal": 'rm -rf "$JOBPROF_SPOOL_1"',
+    "filling": 'head -c 64M /dev/zero >"$JOBPROF_SPOOL_1/filling"',
+}
+
+
+@dataclass
+class Job:
+    name: str
+    launcher: str
+    modes: Optional[str]  # None takes the site's default
+    nodes: int
+    command: List[str] = field(default_factory=list)
+    traits: List[str] = field(default_factory=list)
+    output: List[str] = field(default_factory=list)  # its lines, in any order
+    state: str = "COMPLETED"
+    exit_code: Optional[int] = 0  # None if Slurm's own timing decides it
+    barriers: Optional[int] = None  # what its report must count
+    launcher_status: Optional[int] = None  # once it has run
+
+
+def plain_step(job: Job, chance: random.Random) -> str:
+    job.output += ["55"] * job.nodes
+    pause = chance.choice([0, 0, 0.1, 0.4])
+    return f"sleep {pause}; seq 10 | awk '{{ sum += $1 }} END {{ print sum }}'"
+
+
+def mpi_step(job: Job, chance: random.Random, program: Path) -> str:
+    rounds = chance.randint(1, 20)
+    job.output += ["ring 0"] * job.nodes
+    job.barriers = (job.barriers or 0) + rounds * job.nodes
+    return f"{program} {rounds}; echo ring $?"
+
+
+def ending(job: Job, chance: random.Random) -> str:
+    """The last words of a script, or of each of srun's tasks."""
+    kind = chance.choices(["success", "failure", "signal", "cancellation"], [14, 3, 2, 1])[0]
+    if kind == "cancellation" and job.launcher == "srun":
+        kind = "success"
+    job.traits.append(kind)
+    if kind == "failure":
+        job.state, job.exit_code = "FAILED", chance.randint(1, 100)
+    elif kind == "signal":
+        job.state, job.exit_code = "FAILED", 137
+        return "sh -c 'kill -KILL $$'; exit $?"
+    elif kind == "cancellation":
+        job.state, job.exit_code = "CANCELLED", None
+        return "scancel $SLURM_JOB_ID; sleep 600"
+    return f"exit {job.exit_code}"
+
+
+def step(job: Job, chance: random.Random, programs: Path, last_words: str) -> List[str]:
+    """What follows srun's own options."""
+    mpi = chance.choice([None, None, None, "mpich", "mpich", "openmpi"])
+    job.traits.append(mpi or "no MPI")
+    script = mpi_step(job, chance, programs / mpi) if mpi else plain_step(job, chance)
+    if chance.random() < 0.06:
+        meddling = chance.choice(sorted(MEDDLING))
+        job.traits.append(f"spool {meddling}")
+        script += f'; [ -z "$JOBPROF_SPOOL_1" ] || {{ {MEDDLING[meddling]}; }} 2>/dev/null'
+    return [f"--mpi={MPI_PLUGINS[mpi] if mpi else 'none'}", "sh", "-c", f"{script}; {last_words}"]
+
+
+def batch_script(job: Job, chance: random.Random, programs: Path) -> str:
+    lines = [shlex.join(["srun", *step(job, chance, programs, "true")])
+             for _ in range(chance.choice([0, 1, 1, 2]))]
+    if chance.random() < 0.05:
+        job.traits.append("killed rank")
+        job.output.append("step failed")
+        lines.append(f"srun --mpi=pmi2 -N1 -n1 {programs}/mpich 0 kill || echo step failed")
+        job.barriers = job.barriers or 0
+    job.output.append("script done")
+    return "\n".join([*lines, "echo script done", ending(job, chance)])
+
+
+def make_job(number: int, chance: random.Random, all_modes: List[str], programs: Path) -> Job:
+    count = chance.choice([0, 0, 0, 1, 1, 2, 3, len(all_modes)])
+    job = Job(name=f"soak-{number}", launcher=chance.choice(["srun", "sbatch"]),
+              modes=",".join(chance.sample(all_modes, count)) or None, nodes=chance.randint(1, 2))
+    job.traits += [job.launcher, *(job.modes or "by default").split(",")]
+    job.command = [job.launcher, "--quiet", f"--job-name={job.name}", f"--nodes={job.nodes}",
+                   f"--ntasks={job.nodes}", *([f"--profile-mpi={job.modes}"] if job.modes else [])]
+    if job.launcher == "srun":
+        job.command += step(job, chance, programs, ending(job, chance))
+    else:
+        job.command += ["--output=out", "--error=err", "--no-requeue", "--wrap",
+                        batch_script(job, chance, programs)]
+    if any(trait.startswith("spool ") for trait in job.traits):
+        job.barriers = None
+    return job
