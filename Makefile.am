@@ -24,19 +24,24 @@ noinst_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
 
-dist_man_MANS = man/jobprof.1 man/jobprof.conf.5 man/spank_jobprof.8
-exampledir = $(docdir)/examples
-dist_example_DATA = etc/jobprof.conf etc/plugstack.conf
-EXTRA_DIST = LICENSE README.md docs examples scripts bench
+dist_man_MANS =
+EXTRA_DIST = $(wildcard $(srcdir)/*.md) LICENSE .clang-format .clang-tidy .gitignore setup.cfg \
+	bench docs examples scripts
 
 include common/Local.am
 include formats/Local.am
+include web/Local.am
+include server/Local.am
+include etc/Local.am
+include packaging/Local.am
+
+if HAVE_NODE
+dist_man_MANS += man/jobprof.1 man/jobprof.conf.5
 include injector/Local.am
 include collectors/Local.am
 include aggregator/Local.am
 include reports/Local.am
 include reports/diff/Local.am
-include web/Local.am
 include exports/Local.am
 include exports/foreign/Local.am
 include runner/Local.am
@@ -44,8 +49,8 @@ include spank/Local.am
 include spank/check/Local.am
 include collectors/events/Local.am
 include uploader/Local.am
-include server/Local.am
 include collectors/symbols/Local.am
 include collectors/samples/Local.am
 include cli/Local.am
 include tests/Local.am
+endif

@@ -1,7 +1,10 @@
-dnl Only jobprof-symbols links these. Without them, call sites are given by module and offset.
+dnl Only jobprof-symbols and jobprof-sampler link these. Without them, call sites are given by module
+dnl and offset, and the sample mode gives a reason.
 AC_DEFUN([JOBPROF_LIBDW], [
-    have_libdw="no (install libdw-dev and libiberty-dev, or elfutils-devel and binutils-devel)"
-    PKG_CHECK_MODULES([LIBDW], [libdw >= 0.170],
-        [AC_CHECK_LIB([iberty], [cplus_demangle_v3], [have_libdw=yes])], [:])
-    AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = yes])
+    AC_ARG_WITH([libdw],
+        [AS_HELP_STRING([--without-libdw], [leave out the names of call sites, and the sample mode])])
+    JOBPROF_OPTIONAL([libdw], [Names of call sites, and hot spots],
+        [libdw-dev libiberty-dev], [elfutils-devel binutils-devel],
+        [PKG_CHECK_MODULES([LIBDW], [libdw >= 0.170],
+            [AC_CHECK_LIB([iberty], [cplus_demangle_v3], [have_libdw=yes])], [:])])
 ])

@@ -9,7 +9,8 @@ AC_DEFUN([JOBPROF_LOADER], [
             sed 1q`
     ])
     AC_MSG_RESULT([$NATIVE_LIB])
-    AS_IF([test -z "$NATIVE_LIB"], [AC_MSG_ERROR([glibc is needed; or set NATIVE_LIB])])
+    AS_IF([test -z "$NATIVE_LIB" && test "$with_node" != no],
+        [AC_MSG_ERROR([glibc is needed; or set NATIVE_LIB])])
     AC_DEFINE_UNQUOTED([NATIVE_LIB], ["$NATIVE_LIB"], [What the loader makes of $LIB.])
 
     dnl An empty library needs no 32-bit C library to build.

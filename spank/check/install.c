@@ -46,6 +46,9 @@ void check_install(struct findings *found)
         has_part(front, R_OK) && is_open_to_users(found->plugin) && is_open_to_users(front);
     g_auto(GStrv) names = g_strsplit(helper_names, " ", -1);
     for (char **name = names; *name; name++) {
+        /* It is packaged with the plugin, and nothing else starts it. */
+        if (!found->plugin && g_str_equal(*name, "jobprof-finisher"))
+            continue;
         g_autofree char *path = g_build_filename(helpers, *name, NULL);
         if (!has_part(path, X_OK))
             is_whole = false;
