@@ -65,7 +65,7 @@ settings_in_code() {
     commands=$(jobprof --help | all '^  jobprof \K[a-z]+')
     same_list "$(all '^\.Ss \K.*' man/jobprof.1)" "$commands"
     same_list "$(section jobprof.1 SYNOPSIS | all '^\.Cm \K[a-z]+')" "$commands"
-    same_list "$(defined_flags <man/jobprof.1)" "$(getopt_flags cli/*.c)"
+    same_list "$(defined_flags <man/jobprof.1)" "$(getopt_flags cli/*.c cli/*/*.c)"
     for command in $commands; do
         equal "$command: $(section jobprof.1 "$command" | defined_flags)" \
             "$command: $(help_flags jobprof "$command")"
