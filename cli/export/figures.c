@@ -42,7 +42,7 @@ static int write_output(const struct order *order, const struct export_source *s
         return -1;
     if (order->exporter->write_folder)
         return write_folder(order, source, err);
-    return output_file(order->output, order->exporter, source, err);
+    return output_file(order->output, order->exporter->write, source, err);
 }
 
 static void tell_gaps_in_calls(const json_t *summary)

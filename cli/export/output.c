@@ -34,15 +34,15 @@ bool output_has_streamed(void)
     return has_streamed;
 }
 
-int output_file(const char *path, const struct exporter *exporter,
-                const struct export_source *source, struct error *err)
+int output_file(const char *path, file_writer *write, const struct export_source *source,
+                struct error *err)
 {
     g_autofree char *file = regular_file_at(path);
     if (file)
-        return file_publish(file, exporter->write, source, err);
+        return file_publish(file, write, source, err);
     if (path && !freopen(path, "w", stdout))
         return fail(err, "cannot write %s: %m", path);
-    int result = exporter->write(stdout, source, err);
+    int result = write(stdout, source, err);
     if (result == 0 && (fflush(stdout) != 0 || ferror(stdout)))
         result = fail(err, "cannot write the output: %m");
     has_streamed = source->playback != NULL;
@@ -86,16 +86,16 @@ static char *absolute_path(const char *path)
 }
 
 /* A folder that is there stays itself: it may be a mount point, or someone's current one. */
-int output_folder(const char *path, const struct exporter *exporter, struct export_source *source,
+int output_folder(const char *path, folder_writer *write, struct export_source *source,
                   struct error *err)
 {
     g_autofree char *whole = absolute_path(path);
-    g_autofree char *inner = g_build_filename(whole, exporter->name, NULL);
+    g_autofree char *inner = g_build_filename(whole, "jobprof-export", NULL);
     bool is_there = g_file_test(whole, G_FILE_TEST_IS_DIR);
     source->folder = whole;
     int result = output_check_folder(path, err);
     if (result == 0)
-        result = folder_publish(is_there ? inner : whole, exporter->write_folder, source, err);
+        result = folder_publish(is_there ? inner : whole, write, source, err);
     source->folder = NULL;
     return result == 0 && is_there ? move_up(inner, whole, err) : result;
 }

@@ -5,8 +5,8 @@
 #include "exports/export.h"
 
 /* Without a path it goes to standard output. */
-int output_file(const char *path, const struct exporter *exporter,
-                const struct export_source *source, struct error *err);
+int output_file(const char *path, file_writer *write, const struct export_source *source,
+                struct error *err);
 
 /* False for standard output, a device or a pipe, where nothing can be taken back. */
 bool output_is_whole(const char *path);
@@ -18,7 +18,7 @@ bool output_has_streamed(void);
 int output_check_folder(const char *path, struct error *err);
 
 /* Tells the exporter where the folder will be. */
-int output_folder(const char *path, const struct exporter *exporter, struct export_source *source,
+int output_folder(const char *path, folder_writer *write, struct export_source *source,
                   struct error *err);
 
 #endif

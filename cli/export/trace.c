@@ -30,6 +30,19 @@ static const char *path_of(const struct order *order)
     return order->output || order->exporter->write ? order->output : order->exporter->name;
 }
 
+/* A signal may also come after the playback, while the last files are written. */
+static const struct exporter *guarded;
+
+static int write_unless_stopped(FILE *stream, const void *source, struct error *err)
+{
+    return guarded->write(stream, source, err) < 0 || stop_signal ? -1 : 0;
+}
+
+static int fill_unless_stopped(const char *folder, const void *source, struct error *err)
+{
+    return guarded->write_folder(folder, source, err) < 0 || stop_signal ? -1 : 0;
+}
+
 static int write_output(const struct order *order, struct playback *playback, struct error *err)
 {
     const struct exporter *exporter = order->exporter;
@@ -40,8 +53,10 @@ static int write_output(const struct order *order, struct playback *playback, st
         return -1;
     if (exporter->write_folder || output_is_whole(order->output))
         handle_stops(note_signal);
-    int result = exporter->write_folder ? output_folder(path_of(order), exporter, &source, err)
-                                        : output_file(order->output, exporter, &source, err);
+    guarded = exporter;
+    int result = exporter->write_folder
+                     ? output_folder(path_of(order), fill_unless_stopped, &source, err)
+                     : output_file(order->output, write_unless_stopped, &source, err);
     handle_stops(SIG_DFL);
     progress_clear();
     if (stop_signal)
