@@ -14,6 +14,7 @@ const struct exporter *const exporters[] = {
     &stacks_exporter,
     &alltoallv_exporter,
     &paje_exporter,
+    &otf2_exporter,
     &perfetto_exporter,
     &simgrid_exporter,
     NULL,

@@ -45,6 +45,7 @@ extern const struct exporter folded_exporter;
 extern const struct exporter functions_exporter;
 extern const struct exporter matrices_exporter;
 extern const struct exporter nodes_exporter;
+extern const struct exporter otf2_exporter;
 extern const struct exporter pairs_exporter;
 extern const struct exporter paje_exporter;
 extern const struct exporter perfetto_exporter;

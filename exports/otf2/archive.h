@@ -1,0 +1,16 @@
+/* Writes a playback as an OTF2 archive. */
+#ifndef JOBPROF_EXPORTS_OTF2_ARCHIVE_H
+#define JOBPROF_EXPORTS_OTF2_ARCHIVE_H
+
+#include "aggregator/messages/playback.h"
+
+/* The anchor file has this name and ".otf2". */
+#define ARCHIVE_NAME "traces"
+
+/* Fails in a build without the library, and says what to install. */
+int otf2_check_build(struct error *err);
+
+/* The folder exists and is empty. */
+int otf2_write_archive(const char *folder, struct playback *playback, struct error *err);
+
+#endif

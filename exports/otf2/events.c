@@ -1,0 +1,361 @@
+#include "exports/otf2/events.h"
+
+#include "exports/otf2/definitions.h"
+#include "exports/traces/keyed.h"
+
+enum type {
+    NO_EVENT,
+    ENTER,
+    LEAVE,
+    MEASUREMENT,
+    SEND,
+    SEND_COMPLETE,
+    RECEIVE_REQUEST,
+    RECEIVE,
+    CANCELLED,
+    COLLECTIVE_BEGIN,
+    COLLECTIVE_END,
+    PARAMETER,
+    METRIC
+};
+
+/* The words of a record. WHAT is a region, a mode, an operation, a parameter or a metric. */
+enum {
+    TYPE,
+    WHAT,
+    VALUE,
+    SITE,
+    COMM,
+    PEER,
+    TAG,
+    BYTES_IN,
+    REQUEST
+};
+
+/* The event that a later one brings on. */
+struct ending {
+    struct key key; /* the rank and the request */
+    struct lane_record record;
+};
+
+struct sorter {
+    struct roster *roster;
+    struct lane_store *store;
+    enum operation *operations;
+    struct lane_record *collectives; /* by lane: the end of the blocking one that it is in */
+    GHashTable *requests;            /* struct ending */
+    struct error *err;
+};
+
+static uint32_t rank_of(const struct sorter *sorter, const struct trace_event *event)
+{
+    return trace_lane_at(sorter->roster->trace, event->lane)->rank;
+}
+
+static int32_t number_of(const struct sorter *sorter, const struct trace_event *event)
+{
+    return (int32_t)trace_rank_at(sorter->roster->trace, rank_of(sorter, event))->number;
+}
+
+static int keep(struct sorter *sorter, uint32_t lane, struct lane_record record)
+{
+    return lane_store_add(sorter->store, sorter->roster->locations[lane], &record, sorter->err);
+}
+
+static int keep_value(struct sorter *sorter, const struct trace_event *event, enum type type,
+                      uint64_t what, uint64_t value)
+{
+    return keep(sorter, event->lane,
+                (struct lane_record){event->ns, {[TYPE] = type, [WHAT] = what, [VALUE] = value}});
+}
+
+static bool is_gap(const struct sorter *sorter, const struct trace_event *event)
+{
+    enum state_role role = trace_state_at(sorter->roster->trace, event->state)->role;
+    return role == STATE_GAP || role == STATE_PAUSE;
+}
+
+static int enter(struct sorter *sorter, const struct trace_event *event)
+{
+    bool has_count = event->calls > 1 || (event->calls && is_gap(sorter, event));
+    struct lane_record record = {event->ns,
+                                 {[TYPE] = ENTER,
+                                  [WHAT] = event->state,
+                                  [VALUE] = has_count ? event->calls : 0,
+                                  [SITE] = event->site}};
+    if (keep(sorter, event->lane, record) < 0)
+        return -1;
+    return is_gap(sorter, event) ? keep_value(sorter, event, MEASUREMENT, OTF2_MEASUREMENT_OFF, 0)
+                                 : 0;
+}
+
+static int leave(struct sorter *sorter, const struct trace_event *event)
+{
+    if (is_gap(sorter, event) && keep_value(sorter, event, MEASUREMENT, OTF2_MEASUREMENT_ON, 0) < 0)
+        return -1;
+    return keep_value(sorter, event, LEAVE, event->state, 0);
+}
+
+static void expect_end(struct sorter *sorter, const struct trace_event *event,
+                       struct lane_record record)
+{
+    struct key key = {{rank_of(sorter, event), event->request}};
+    struct ending *ending = keyed_add(sorter->requests, &key, sizeof *ending);
+    ending->record = record;
+    ending->record.words[REQUEST] = event->request;
+}
+
+static int end_request(struct sorter *sorter, const struct trace_event *event)
+{
+    struct key wanted = {{rank_of(sorter, event), event->request}};
+    const struct ending *ending = g_hash_table_lookup(sorter->requests, &wanted);
+    if (!ending)
+        return 0;
+    struct lane_record record = ending->record;
+    record.ns = event->ns;
+    g_hash_table_remove(sorter->requests, &wanted);
+    return keep(sorter, event->lane, record);
+}
+
+static uint32_t place_in_group(const struct roster_comm *comm, uint32_t place)
+{
+    return place < comm->first_group ? place : place - comm->first_group;
+}
+
+/* A message whose communicator is not known is put in the world. */
+static int keep_message(struct sorter *sorter, const struct trace_event *event, enum type type)
+{
+    struct roster *roster = sorter->roster;
+    const struct roster_comm *comm = roster_comm(roster, event->comm);
+    if (roster_place(roster, comm, event->peer) == ROSTER_ABSENT ||
+        roster_place(roster, comm, number_of(sorter, event)) == ROSTER_ABSENT)
+        comm = roster->comms->pdata[ROSTER_WORLD];
+    struct lane_record record = {
+        event->ns,
+        {[TYPE] = type,
+         [VALUE] = event->bytes,
+         [COMM] = comm->id,
+         [PEER] = place_in_group(comm, roster_place(roster, comm, event->peer)),
+         [TAG] = (uint32_t)event->tag,
+         [REQUEST] = event->request}};
+    return keep(sorter, event->lane, record);
+}
+
+/* Viewers match messages by their order, so an end that has no other would shift all later ones. */
+static bool is_written(const struct trace_event *event)
+{
+    return event->link || (event->request && event->flags & TRACE_CANCELLED);
+}
+
+static int start_send(struct sorter *sorter, const struct trace_event *event)
+{
+    if (!is_written(event) || roster_process(sorter->roster, event->peer) == ROSTER_ABSENT)
+        return 0;
+    if (event->request)
+        expect_end(sorter, event,
+                   (struct lane_record){.words[TYPE] = event->link ? SEND_COMPLETE : CANCELLED});
+    return keep_message(sorter, event, SEND);
+}
+
+static int post_receive(struct sorter *sorter, const struct trace_event *event)
+{
+    if (!is_written(event))
+        return 0;
+    if (!event->link)
+        expect_end(sorter, event, (struct lane_record){.words[TYPE] = CANCELLED});
+    return keep(
+        sorter, event->lane,
+        (struct lane_record){event->ns, {[TYPE] = RECEIVE_REQUEST, [REQUEST] = event->request}});
+}
+
+static bool has_root(enum operation operation)
+{
+    OTF2_RegionRole role = otf2_collective_role(operation);
+    return role == OTF2_REGION_ROLE_COLL_ONE2ALL || role == OTF2_REGION_ROLE_COLL_ALL2ONE;
+}
+
+static uint32_t root_of(const struct sorter *sorter, const struct trace_event *event,
+                        const struct roster_comm *comm)
+{
+    if (!has_root(sorter->operations[event->state]))
+        return OTF2_UNDEFINED_UINT32;
+    uint32_t root = roster_place(sorter->roster, comm, event->peer);
+#if HAVE_OTF2_3
+    uint32_t own = roster_place(sorter->roster, comm, number_of(sorter, event));
+    if (comm->first_group && root == own)
+        return OTF2_COLLECTIVE_ROOT_SELF;
+    if (comm->first_group && event->peer == TRACE_ANY)
+        return OTF2_COLLECTIVE_ROOT_THIS_GROUP;
+#endif
+    return root == ROSTER_ABSENT ? OTF2_UNDEFINED_UINT32 : place_in_group(comm, root);
+}
+
+static int begin_collective(struct sorter *sorter, const struct trace_event *event)
+{
+    enum operation operation = sorter->operations[event->state];
+    if (operation == OPERATION_NONE || (event->request && !HAVE_OTF2_3))
+        return 0;
+    const struct roster_comm *comm = roster_comm(sorter->roster, event->comm);
+    if (roster_place(sorter->roster, comm, number_of(sorter, event)) == ROSTER_ABSENT)
+        return 0;
+    struct lane_record end = {event->ns,
+                              {[TYPE] = COLLECTIVE_END,
+                               [WHAT] = otf2_operation(operation),
+                               [VALUE] = event->bytes,
+                               [COMM] = comm->id,
+                               [PEER] = root_of(sorter, event, comm),
+                               [BYTES_IN] = event->bytes_in}};
+    if (event->request)
+        expect_end(sorter, event, end);
+    else
+        sorter->collectives[event->lane] = end;
+    return keep(
+        sorter, event->lane,
+        (struct lane_record){event->ns, {[TYPE] = COLLECTIVE_BEGIN, [REQUEST] = event->request}});
+}
+
+/* It ends with its call. If that is left out, it takes no time. */
+static int end_collective(struct sorter *sorter, uint32_t lane, const struct trace_event *next)
+{
+    struct lane_record end = sorter->collectives[lane];
+    sorter->collectives[lane].words[TYPE] = NO_EVENT;
+    if (next && next->kind == TRACE_LEAVE && sorter->operations[next->state] != OPERATION_NONE)
+        end.ns = next->ns;
+    return keep(sorter, lane, end);
+}
+
+static int transfer(struct sorter *sorter, const struct trace_event *event)
+{
+    if (event->bytes &&
+        keep_value(sorter, event, PARAMETER, PARAMETER_BYTES_SENT, event->bytes) < 0)
+        return -1;
+    if (!event->bytes_in)
+        return 0;
+    return keep_value(sorter, event, PARAMETER, PARAMETER_BYTES_RECEIVED, event->bytes_in);
+}
+
+static int sort_event(void *context, const struct trace_event *event, struct error *err)
+{
+    struct sorter *sorter = context;
+    sorter->err = err;
+    if (sorter->collectives[event->lane].words[TYPE] &&
+        end_collective(sorter, event->lane, event) < 0)
+        return -1;
+    switch (event->kind) {
+    case TRACE_ENTER:
+        return enter(sorter, event);
+    case TRACE_LEAVE:
+        return leave(sorter, event);
+    case TRACE_SEND:
+        return start_send(sorter, event);
+    case TRACE_POST:
+        return post_receive(sorter, event);
+    case TRACE_RECEIVE:
+        return event->link ? keep_message(sorter, event, RECEIVE) : 0;
+    case TRACE_DONE:
+        return end_request(sorter, event);
+    case TRACE_COLLECTIVE:
+        return begin_collective(sorter, event);
+    case TRACE_TRANSFER:
+        return transfer(sorter, event);
+    case TRACE_METRIC:
+        return keep_value(sorter, event, METRIC, event->state, word_of_double(event->value));
+    default:
+        return 0;
+    }
+}
+
+int otf2_store_events(struct playback *playback, struct roster *roster, struct lane_store *store,
+                      struct error *err)
+{
+    const struct trace *trace = roster->trace;
+    g_autofree enum operation *operations = operations_of_states(trace);
+    g_autofree struct lane_record *collectives = g_new0(struct lane_record, trace->lanes->len);
+    g_autoptr(GHashTable) requests = keyed_create(g_free);
+    struct sorter sorter = {roster, store, operations, collectives, requests, err};
+    if (playback_play(playback, sort_event, &sorter, err) < 0)
+        return -1;
+    for (uint32_t lane = 0; lane < trace->lanes->len; lane++) {
+        if (collectives[lane].words[TYPE] && end_collective(&sorter, lane, NULL) < 0)
+            return -1;
+    }
+    return lane_store_finish(store, err);
+}
+
+static void write_message(OTF2_EvtWriter *writer, OTF2_TimeStamp time, const uint64_t *words)
+{
+    uint32_t peer = (uint32_t)words[PEER];
+    OTF2_CommRef comm = (OTF2_CommRef)words[COMM];
+    uint32_t tag = (uint32_t)words[TAG];
+    if (words[REQUEST])
+        (words[TYPE] == SEND ? OTF2_EvtWriter_MpiIsend : OTF2_EvtWriter_MpiIrecv)(
+            writer, NULL, time, peer, comm, tag, words[VALUE], words[REQUEST]);
+    else
+        (words[TYPE] == SEND ? OTF2_EvtWriter_MpiSend : OTF2_EvtWriter_MpiRecv)(
+            writer, NULL, time, peer, comm, tag, words[VALUE]);
+}
+
+static void write_collective(OTF2_EvtWriter *writer, OTF2_TimeStamp time, const uint64_t *words)
+{
+    OTF2_CollectiveOp operation = (OTF2_CollectiveOp)words[WHAT];
+    OTF2_CommRef comm = (OTF2_CommRef)words[COMM];
+    uint32_t root = (uint32_t)words[PEER];
+    if (!words[REQUEST] && words[TYPE] == COLLECTIVE_BEGIN)
+        OTF2_EvtWriter_MpiCollectiveBegin(writer, NULL, time);
+    else if (!words[REQUEST])
+        OTF2_EvtWriter_MpiCollectiveEnd(writer, NULL, time, operation, comm, root, words[VALUE],
+                                        words[BYTES_IN]);
+#if HAVE_OTF2_3
+    else if (words[TYPE] == COLLECTIVE_BEGIN)
+        OTF2_EvtWriter_NonBlockingCollectiveRequest(writer, NULL, time, words[REQUEST]);
+    else
+        OTF2_EvtWriter_NonBlockingCollectiveComplete(writer, NULL, time, operation, comm, root,
+                                                     words[VALUE], words[BYTES_IN], words[REQUEST]);
+#endif
+}
+
+void otf2_write_event(OTF2_EvtWriter *writer, OTF2_AttributeList *attributes,
+                      const struct lane_record *record)
+{
+    const uint64_t *words = record->words;
+    OTF2_TimeStamp time = (OTF2_TimeStamp)record->ns;
+    uint32_t what = (uint32_t)words[WHAT];
+    switch (words[TYPE]) {
+    case ENTER:
+        if (words[VALUE])
+            OTF2_AttributeList_AddUint64(attributes, ATTRIBUTE_CALLS, words[VALUE]);
+        if (words[SITE])
+            OTF2_AttributeList_AddStringRef(attributes, ATTRIBUTE_CALL_SITE,
+                                            (OTF2_StringRef)words[SITE] - 1);
+        OTF2_EvtWriter_Enter(writer, attributes, time, what);
+        break;
+    case LEAVE:
+        OTF2_EvtWriter_Leave(writer, NULL, time, what);
+        break;
+    case MEASUREMENT:
+        OTF2_EvtWriter_MeasurementOnOff(writer, NULL, time, (OTF2_MeasurementMode)what);
+        break;
+    case SEND:
+    case RECEIVE:
+        write_message(writer, time, words);
+        break;
+    case SEND_COMPLETE:
+        OTF2_EvtWriter_MpiIsendComplete(writer, NULL, time, words[REQUEST]);
+        break;
+    case RECEIVE_REQUEST:
+        OTF2_EvtWriter_MpiIrecvRequest(writer, NULL, time, words[REQUEST]);
+        break;
+    case CANCELLED:
+        OTF2_EvtWriter_MpiRequestCancelled(writer, NULL, time, words[REQUEST]);
+        break;
+    case PARAMETER:
+        OTF2_EvtWriter_ParameterUnsignedInt(writer, NULL, time, what, words[VALUE]);
+        break;
+    case METRIC:
+        OTF2_EvtWriter_Metric(writer, NULL, time, what, 1, &(OTF2_Type){OTF2_TYPE_DOUBLE},
+                              &(OTF2_MetricValue){.floating_point = double_of_word(words[VALUE])});
+        break;
+    default:
+        write_collective(writer, time, words);
+    }
+}
