@@ -3,14 +3,15 @@ dnl and between 64-bit and 32-bit programs.
 AC_DEFUN([JOBPROF_LOADER], [
     AC_ARG_VAR([NATIVE_LIB], [what the loader makes of $LIB, such as lib64])
     AC_MSG_CHECKING([what the loader makes of \$LIB])
-    AS_IF([test -z "$NATIVE_LIB"], [
+    AS_IF([test -z "$NATIVE_LIB" && test "$cross_compiling" != yes], [
         NATIVE_LIB=`LD_DEBUG=libs LD_LIBRARY_PATH='/probe/$LIB' /bin/sh -c : 2>&1 |
             sed -n 's|.*[[=:]]/probe/\([[^:[:space:]]]*\)[[[:space:]]]*(LD_LIBRARY_PATH).*|\1|p' |
             sed 1q`
     ])
     AC_MSG_RESULT([$NATIVE_LIB])
     AS_IF([test -z "$NATIVE_LIB" && test "$with_node" != no],
-        [AC_MSG_ERROR([glibc is needed; or set NATIVE_LIB])])
+        [AC_MSG_ERROR([no glibc loader to ask, as when cross-compiling
+  Set NATIVE_LIB, such as lib64 or lib/aarch64-linux-gnu.])])
     AC_DEFINE_UNQUOTED([NATIVE_LIB], ["$NATIVE_LIB"], [What the loader makes of $LIB.])
 
     dnl An empty library needs no 32-bit C library to build.
