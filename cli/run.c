@@ -2,8 +2,10 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "cli/command.h"
+#include "common/config.h"
 #include "common/install.h"
 #include "common/modes.h"
 #include "common/pattern.h"
@@ -30,6 +32,19 @@ static const char *variable_or(const char *name, const char *otherwise)
 {
     const char *value = getenv(name);
     return value && *value ? value : otherwise;
+}
+
+/* Outside Slurm the user's word is the last. */
+static unsigned trace_limit(void)
+{
+    struct error err;
+    struct config config;
+    config_load(&config, SYSCONFDIR "/jobprof.conf", 0, NULL, NULL);
+    unsigned mib = config.trace_max_mib;
+    config_release(&config);
+    if (trace_limit_read(environ, &mib, &err) < 0)
+        refuse_usage(&run_command, "%s", err.text);
+    return mib;
 }
 
 static void read_arguments(struct local_run *run, int argc, char **argv)
@@ -75,6 +90,8 @@ static void read_arguments(struct local_run *run, int argc, char **argv)
     const char *remark = narrowing_remark(run->filter, run->calls, run->modes);
     if (remark)
         notify_stderr(remark);
+    if (run->modes & MODE_TRACE)
+        run->trace_max_mib = trace_limit();
     if (optind == argc)
         refuse_usage(&run_command, "run needs a command");
     run->argv = argv + optind;

@@ -1,56 +1,16 @@
 #include "collectors/call_log.h"
 
-#include <math.h>
-
 #include "formats/record_walk.h"
 
 struct copying {
     struct part_writer *writer;
-    uint64_t first_ticks;
-    int64_t first_ns;
-    double ns_per_tick;
+    struct tick_line line;
     GByteArray *section;
 };
 
-static bool counts_cycles(const struct record_process *process)
-{
-    return process->tick_source == TICKS_CYCLE_COUNTER;
-}
-
-void node_clocks_add(struct node_clocks *clocks, const struct record_process *process)
-{
-    struct tick_scale *best = &clocks->by_source[counts_cycles(process)];
-    if (process->last.ticks > process->first.ticks &&
-        process->last.monotonic_ns > process->first.monotonic_ns &&
-        process->last.ticks - process->first.ticks > best->last.ticks - best->first.ticks)
-        *best = (struct tick_scale){process->first, process->last};
-}
-
-static int64_t bounded(double ns)
-{
-    const double most_ns = 2e18;
-    return isnan(ns) ? 0 : (int64_t)CLAMP(ns, -most_ns, most_ns);
-}
-
-/* JOBPROF_TEST_CLOCK=OFFSET_S,PPM makes the rank's clock another machine's. */
-static void set_scale(struct copying *copying, const struct tick_scale *scale,
-                      const char *test_clock)
-{
-    char *rest = NULL;
-    double offset_ns = g_ascii_strtod(test_clock, &rest) * NS_PER_SECOND;
-    rest += strspn(rest, " ");
-    double rate = 1 + (*rest == ',' ? g_ascii_strtod(rest + 1, NULL) / 1e6 : 0);
-    copying->first_ticks = scale->first.ticks;
-    copying->first_ns = bounded((double)scale->first.monotonic_ns * rate + offset_ns);
-    copying->ns_per_tick = fabs(rate) *
-                           (double)(scale->last.monotonic_ns - scale->first.monotonic_ns) /
-                           (double)MAX(scale->last.ticks - scale->first.ticks, 1);
-}
-
 static uint64_t moment_ns(const struct copying *copying, uint64_t ticks)
 {
-    double since = (double)(int64_t)(ticks - copying->first_ticks);
-    return (uint64_t)(copying->first_ns + bounded(since * copying->ns_per_tick));
+    return (uint64_t)tick_line_ns(&copying->line, ticks);
 }
 
 static void write_copy(struct copying *copying, unsigned type)
@@ -102,7 +62,7 @@ static void copy_section(void *context, const struct section *section)
     } else if (section->type == LOG_USE) {
         struct log_use use;
         section_copy(&use, sizeof use, section);
-        use.time = (uint64_t)bounded((double)use.time * copying->ns_per_tick);
+        use.time = (uint64_t)bounded_ns((double)use.time * copying->line.ns_per_tick);
         part_write(copying->writer, LOG_USE, &use, sizeof use);
     } else if (section->type == LOG_TIMES) {
         copy_times(copying, (const void *)section);
@@ -134,13 +94,12 @@ void write_call_log(const char *path, const struct record *record, const struct 
                     const struct places *places, struct part_writer *writer)
 {
     struct log_head head = record->log;
-    bool source = counts_cycles(&record->process);
     if (head.section.type != LOG_HEAD)
         return;
     g_autoptr(GByteArray) section = g_byte_array_new();
-    struct copying copying = {.writer = writer, .section = section};
-    set_scale(&copying, &clocks->by_source[source], head.test_clock);
-    head.clock = 2 * g_str_hash(head.test_clock) + source;
+    struct rank_clock clock = node_clock_of(clocks, &record->process, head.test_clock);
+    struct copying copying = {.writer = writer, .line = clock.line, .section = section};
+    head.clock = clock.number;
     for (int end = 0; end < 2; end++)
         head.ends[end] = head.ends[end] ? moment_ns(&copying, head.ends[end]) : 0;
     memset(head.test_clock, 0, sizeof head.test_clock);

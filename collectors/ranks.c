@@ -2,6 +2,7 @@
 #include "collectors/call_log.h"
 #include "collectors/collect.h"
 #include "collectors/rank_figures.h"
+#include "collectors/traces/collect.h"
 #include "common/compare.h"
 #include "common/modes.h"
 #include "formats/record_reader.h"
@@ -85,6 +86,9 @@ static void collect_rank(const struct collection *collection, const char *path,
         write_rank_figures(record, latest_end_unix_ns(step, &seen), &rank,
                            step->modes & MODE_BACKTRACE ? among->places : NULL, writer);
         write_call_log(path, record, &among->clocks, among->places, writer);
+        write_trace_facts(
+            &(struct traced_rank){collection->spool, record, &rank, &among->clocks, among->places},
+            writer);
     }
 }
 
@@ -110,7 +114,7 @@ void collect_ranks(const struct collection *collection, struct part_writer *writ
         return;
     g_autoptr(GHashTable) worlds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct among_ranks among = {.worlds_by_task = worlds};
-    if (collection->request->step.modes & CALL_SITE_MODES)
+    if (collection->request->step.modes & PLACE_MODES)
         among.places = collect_places(paths, writer);
     g_autoptr(GArray) all = in_order_of_start(paths, &among.clocks);
     for (guint i = 0; i < all->len; i++) {

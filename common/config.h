@@ -46,6 +46,7 @@ struct config {
     unsigned min_seconds;
     unsigned hook_timeout_seconds;
     unsigned spool_max_mib; /* 0 for a plain folder */
+    unsigned trace_max_mib; /* 0 for no limit */
     bool keep_reports;
     bool hardware_counters;
     unsigned carbon_g_per_kwh; /* 0 if it is not set */

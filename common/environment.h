@@ -17,6 +17,12 @@
 /* "SPOOL MEMORY": the KiB that the step's call logs may take on a node, as each of those allows. */
 #define LOG_ROOM_VARIABLE "JOBPROF_LOG_ROOM"
 
+/* For tests: "OFFSET_S,PPM" makes a rank's clock another machine's. */
+#define TEST_CLOCK_VARIABLE "JOBPROF_TEST_CLOCK"
+
+/* The user's own limit for a trace. Under Slurm it can only lower the site's. */
+#define TRACE_LIMIT_VARIABLE "JOBPROF_TRACE_MAX_MIB"
+
 /* Programs to leave alone, as common/names.h reads them. */
 #define EXCLUDED_VARIABLE "JOBPROF_EXCLUDED_PROGRAMS"
 

@@ -43,6 +43,9 @@ int folder_publish(const char *path, folder_writer *write, const void *data, str
 /* Removes what a folder holds, as far as it can. Follows no link. */
 void folder_empty(const char *path);
 
+/* Raises this process's limit of open files as far as it may. */
+void files_allow_many(void);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 #endif

@@ -16,6 +16,7 @@ const struct mode_info mode_infos[] = {
     {"timeline", MODE_TIMELINE, "the summary, and how it changed over time on each node"},
     {"sample", MODE_SAMPLE, "the summary, and which functions and lines use the CPU"},
     {"io", MODE_IO, "the summary, and the calls, bytes and time of each file"},
+    {"trace", MODE_TRACE, "the summary, and every MPI call and message, for `jobprof export`"},
     {0},
 };
 

@@ -18,14 +18,18 @@ enum mode {
     MODE_TIMELINE = 16,
     MODE_TIMINGS = 32,
     MODE_SAMPLE = 64,
-    MODE_IO = 128
+    MODE_IO = 128,
+    MODE_TRACE = 256
 };
 
 /* Those that keep collective calls one by one. */
 #define PER_CALL_MODES (MODE_COUNTS | MODE_TIMINGS | MODE_BACKTRACE)
 
-/* Those in which ranks record call sites, which the node then resolves. */
+/* Those in which ranks count by call site. */
 #define CALL_SITE_MODES (MODE_TIMINGS | MODE_BACKTRACE)
+
+/* Those in which ranks record places in the code, which the node then resolves. */
+#define PLACE_MODES (CALL_SITE_MODES | MODE_TRACE)
 
 struct mode_info {
     const char *name;

@@ -81,7 +81,7 @@ static int read_upload_seconds(void *field, const char *value, struct error *err
     return read_number(field, value, "s", 1, MAX_UPLOAD_SECONDS, err);
 }
 
-static int read_mebibytes(void *field, const char *value, struct error *err)
+int settings_read_mebibytes(void *field, const char *value, struct error *err)
 {
     return read_number(field, value, "MiB", 0, MAX_SPOOL_MIB, err);
 }
@@ -181,13 +181,14 @@ static const struct setting {
     {"disabled_findings", read_list, FIELD(disabled_findings), ""},
     {"help_url", read_url, FIELD(help_url), ""},
     {"spool_dir", settings_read_path, FIELD(spool_dir), "/run/jobprof"},
-    {"spool_max_mib", read_mebibytes, FIELD(spool_max_mib), "256"},
+    {"spool_max_mib", settings_read_mebibytes, FIELD(spool_max_mib), "256"},
+    {"trace_max_mib", settings_read_mebibytes, FIELD(trace_max_mib), "1024"},
     {"server_url", read_url, FIELD(server_url), ""},
     {"token_file", read_optional_path, FIELD(token_file), ""},
     {"ca_file", read_optional_path, FIELD(ca_file), ""},
     {"upload_timeout_seconds", read_upload_seconds, FIELD(upload_timeout_seconds), "30"},
     {"outbox_dir", settings_read_path, FIELD(outbox_dir), "/var/spool/jobprof"},
-    {"outbox_max_mib", read_mebibytes, FIELD(outbox_max_mib), "512"},
+    {"outbox_max_mib", settings_read_mebibytes, FIELD(outbox_max_mib), "512"},
     {"hook_timeout_seconds", read_hook_seconds, FIELD(hook_timeout_seconds), "10"},
     {"hardware_counters", settings_read_switch, FIELD(hardware_counters), "yes"},
     {"carbon_g_per_kwh", read_grams, FIELD(carbon_g_per_kwh), "0"},

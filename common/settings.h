@@ -15,4 +15,7 @@ int settings_read_path(void *path, const char *value, struct error *err);
 /* Reads yes or no, or their like, into a bool. */
 int settings_read_switch(void *field, const char *value, struct error *err);
 
+/* Into an unsigned. */
+int settings_read_mebibytes(void *field, const char *value, struct error *err);
+
 #endif

@@ -7,6 +7,7 @@
 #include "common/files.h"
 #include "formats/io.h"
 #include "formats/samples.h"
+#include "formats/trace.h"
 
 #define INPUT_BYTES ((size_t)64 * 1024)
 #define MAX_NODES (1 << 24)
@@ -277,12 +278,14 @@ static const char *take_timeline(struct reader *reader, const struct section *se
     return NULL;
 }
 
-static const char *take_call_log(struct reader *reader, const struct section *section)
+static const char *take_of_rank(struct reader *reader,
+                                void (*visit)(void *context, const struct section *section),
+                                const struct section *section)
 {
     if (reader->place != IN_RANK)
         return DAMAGED;
-    if (reader->visitor->call_log)
-        reader->visitor->call_log(reader->context, section);
+    if (visit)
+        visit(reader->context, section);
     return NULL;
 }
 
@@ -347,7 +350,12 @@ static const char *take_section(struct reader *reader, const struct section *sec
     case LOG_ROW:
     case LOG_USE:
     case LOG_TIMES:
-        return take_call_log(reader, section);
+        return take_of_rank(reader, reader->visitor->call_log, section);
+    case PART_TRACE:
+    case PART_TRACE_THREAD:
+    case PART_TRACE_FUNCTION:
+    case PART_TRACE_SITE:
+        return take_of_rank(reader, reader->visitor->trace, section);
     case PART_SAMPLING:
     case PART_FRAME:
     case PART_STACK_OWNER:

@@ -30,6 +30,7 @@ struct part_visitor {
     void (*call_log)(void *context, const struct section *section); /* whole, but unchecked */
     void (*samples)(void *context, const struct section *section);  /* likewise */
     void (*io)(void *context, const struct section *section);       /* likewise */
+    void (*trace)(void *context, const struct section *section);    /* likewise */
 };
 
 /* Remembers which steps' and nodes' parts have been read: while parts are being packed, one may be

@@ -10,6 +10,7 @@
 #include "formats/call_log.h"
 #include "formats/clock.h"
 #include "formats/section.h"
+#include "formats/trace.h"
 
 #define RECORD_MAGIC "jobprofR"
 #define RECORD_FORMAT 1
@@ -46,7 +47,8 @@ enum record_section {
     RECORD_FUNCTION,
     RECORD_PAIRS,
     RECORD_MODULE,
-    RECORD_SITE
+    RECORD_SITE,
+    RECORD_TRACE
 };
 
 #define LAUNCH_KEY_SIZE 160
@@ -90,6 +92,15 @@ struct record_thread {
     uint64_t entered_ticks;
     uint32_t awaiting_function; /* the last call that set `awaited` */
     struct awaited awaited;
+    uint64_t traced_calls; /* that have returned, with those that the ring had no room for */
+};
+
+struct record_trace {
+    struct section section;
+    uint64_t key;     /* names the process in its ring and in the trace's files */
+    uint64_t ends[2]; /* the returns from MPI_Init and MPI_Finalize, or 0 */
+    uint32_t stop;
+    char test_clock[48];
 };
 
 #define CALL_FUNCTION_BITS 16
@@ -102,7 +113,9 @@ static inline uint32_t function_of_call(uint64_t call)
 enum {
     FUNCTION_POLLS = 1,
     FUNCTION_TIME_ESTIMATED = 2,
-    FUNCTION_SET_ASIDE = 4 /* the thread's latest call of the function was from another site */
+    FUNCTION_SET_ASIDE = 4, /* the thread's latest call of the function was from another site */
+    FUNCTION_TRACED = 8,
+    FUNCTION_SHOWN = 16 /* else it is traced only for its messages */
 };
 
 /* One thread's calls of one function, in the backtrace mode from one site. A message is taken back

@@ -49,6 +49,9 @@ static void take_section(void *context, const struct section *section)
     } else if (section->type == LOG_HEAD) {
         section_copy(&record->log, sizeof record->log, section);
         TERMINATE(record->log.test_clock);
+    } else if (section->type == RECORD_TRACE) {
+        section_copy(&record->trace, sizeof record->trace, section);
+        TERMINATE(record->trace.test_clock);
     }
 }
 

@@ -12,12 +12,13 @@
 struct record {
     int pid; /* as the process itself knew it */
     struct record_process process;
-    struct log_head log; /* all zeros if it has no call log */
-    GArray *threads;     /* struct record_thread */
-    GArray *functions;   /* struct record_function */
-    GArray *pairs;       /* struct record_pairs */
-    GArray *modules;     /* struct record_module */
-    GArray *sites;       /* struct record_site */
+    struct log_head log;       /* all zeros if it has no call log */
+    struct record_trace trace; /* likewise */
+    GArray *threads;           /* struct record_thread */
+    GArray *functions;         /* struct record_function */
+    GArray *pairs;             /* struct record_pairs */
+    GArray *modules;           /* struct record_module */
+    GArray *sites;             /* struct record_site */
 };
 
 /* The paths of the records in a spool folder, without a segment's number. */

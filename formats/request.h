@@ -56,6 +56,7 @@ struct request {
     struct part_energy energy; /* its size is 0 if the job has no meter */
     struct part_site site;
     struct cgroup_totals cgroup; /* the helper fills this in */
+    uint64_t trace_max_mib;      /* 0 for no limit */
 };
 
 _Static_assert(sizeof(struct part_step) == 688,

@@ -1,21 +1,32 @@
 #include "runner/data.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/files.h"
 #include "formats/part_reader.h"
+#include "formats/trace_chunk.h"
 
 #define HANDFUL 4
 #define ID_LENGTH 16
 #define ENDING_SUFFIX ".ending.part"
 
+/* To copy more would take longer than a finisher has, and as much room again. */
+#define TRACE_PACK_MAX_BYTES ((off_t)512 << 20)
+
 /* By the node's name, since each component of a heterogeneous step numbers its nodes from 0. */
-char *data_part_name(const struct part_step *step)
+char *data_trace_stem(const struct part_step *step)
 {
     g_autofree char *node = g_strdelimit(g_strdup(step->node), "/@", '_');
-    return g_strdup_printf("%u.%s+%u.of-%u@%s.part", step->attempt, step->step, step->component,
+    return g_strdup_printf("%u.%s+%u.of-%u@%s", step->attempt, step->step, step->component,
                            step->node_count, node);
+}
+
+char *data_part_name(const struct part_step *step)
+{
+    g_autofree char *stem = data_trace_stem(step);
+    return g_strconcat(stem, ".part", NULL);
 }
 
 char *data_ending_name(uint32_t attempt)
@@ -34,14 +45,19 @@ static GPtrArray *list_names(const struct folder *folder, const char *glob, stru
     return folder_list(data, glob, err);
 }
 
-GPtrArray *data_list(const struct folder *folder, struct error *err)
+static GPtrArray *list_paths(const struct folder *folder, const char *glob, struct error *err)
 {
-    GPtrArray *paths = list_names(folder, PART_GLOB, err);
+    GPtrArray *paths = list_names(folder, glob, err);
     for (guint i = 0; paths && i < paths->len; i++) {
         g_autofree char *name = paths->pdata[i];
         paths->pdata[i] = data_path(folder, name);
     }
     return paths;
+}
+
+GPtrArray *data_list(const struct folder *folder, struct error *err)
+{
+    return list_paths(folder, PART_GLOB, err);
 }
 
 char *data_list_id(const GPtrArray *paths)
@@ -109,29 +125,57 @@ static int sync_folder(const char *path, struct error *err)
     return result;
 }
 
-/* Readers take each part once, so it does no harm to be killed before the originals are gone. */
-int data_pack(const struct folder *folder, struct error *err)
+/* Readers take each part or chunk once, so it does no harm to be killed before the originals are
+ * gone. */
+static int pack(const struct folder *folder, const GPtrArray *paths, const char *suffix,
+                struct error *err)
+{
+    if (paths->len <= HANDFUL)
+        return 0;
+    g_autofree char *id = data_list_id(paths);
+    g_autofree char *data = data_path(folder, NULL);
+    g_autofree char *path = g_strdup_printf("%s/pack-%s%s", data, id, suffix);
+    if (file_publish(path, join_files, paths, err) < 0 || sync_folder(data, err) < 0)
+        return -1;
+    for (guint i = 0; i < paths->len; i++)
+        unlink(paths->pdata[i]);
+    return 0;
+}
+
+static int pack_parts(const struct folder *folder, struct error *err)
 {
     g_autoptr(GPtrArray) all = data_list(folder, err);
     if (!all)
         return -1;
-    if (all->len <= HANDFUL)
-        return 0;
     /* A damaged part would take the rest of the pack with it. */
     g_autoptr(GPtrArray) sound = g_ptr_array_new();
-    for (guint i = 0; i < all->len; i++) {
+    for (guint i = 0; all->len > HANDFUL && i < all->len; i++) {
         if (!g_str_has_suffix(all->pdata[i], ENDING_SUFFIX) &&
             part_read(all->pdata[i], NULL, &(struct part_visitor){0}, NULL, err) == 0)
             g_ptr_array_add(sound, all->pdata[i]);
     }
-    if (sound->len <= HANDFUL)
-        return 0;
-    g_autofree char *id = data_list_id(sound);
-    g_autofree char *data = data_path(folder, NULL);
-    g_autofree char *pack = g_strdup_printf("%s/pack-%s.part", data, id);
-    if (file_publish(pack, join_files, sound, err) < 0 || sync_folder(data, err) < 0)
+    return pack(folder, sound, ".part", err);
+}
+
+static int pack_traces(const struct folder *folder, struct error *err)
+{
+    g_autoptr(GPtrArray) all = list_paths(folder, "*" TRACE_SUFFIX, err);
+    if (!all)
         return -1;
-    for (guint i = 0; i < sound->len; i++)
-        unlink(sound->pdata[i]);
-    return 0;
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    off_t room = TRACE_PACK_MAX_BYTES;
+    for (guint i = 0; all->len > HANDFUL && i < all->len; i++) {
+        struct stat status;
+        if (stat(all->pdata[i], &status) != 0 || status.st_size > room)
+            continue;
+        room -= status.st_size;
+        g_ptr_array_add(chosen, all->pdata[i]);
+    }
+    return pack(folder, chosen, TRACE_SUFFIX, err);
+}
+
+int data_pack(const struct folder *folder, struct error *err)
+{
+    int result = pack_parts(folder, err);
+    return pack_traces(folder, err) < 0 ? -1 : result;
 }

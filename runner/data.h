@@ -9,6 +9,7 @@
 
 /* File names, for g_free. */
 char *data_part_name(const struct part_step *step);
+char *data_trace_stem(const struct part_step *step); /* without its suffix */
 char *data_ending_name(uint32_t attempt);
 
 char *data_path(const struct folder *folder, const char *name);
@@ -27,7 +28,7 @@ bool data_has_whole_steps(const struct folder *folder, uint32_t attempt);
 
 bool data_has_ending(const struct folder *folder, uint32_t attempt);
 
-/* Joins the parts into one file, if there are more than a handful. */
+/* Joins the parts into one file, if there are more than a handful, and likewise the traces. */
 int data_pack(const struct folder *folder, struct error *err);
 
 #endif

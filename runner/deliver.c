@@ -6,6 +6,7 @@
 
 #include "collectors/collect.h"
 #include "common/files.h"
+#include "common/modes.h"
 #include "formats/clock.h"
 #include "runner/data.h"
 #include "runner/index.h"
@@ -16,7 +17,7 @@
 #define MANY_STEPS 100
 #define STEPS_PER_SECOND_OF_DELAY 100
 
-static void add_user(struct request *request)
+void request_add_user(struct request *request)
 {
     const struct passwd *entry = getpwuid(geteuid());
     if (entry)
@@ -79,7 +80,8 @@ static int merge_and_index(const struct folder *folder, const struct part_step *
                            struct error *err)
 {
     int result = merge_if_whole(folder, step, err);
-    if (folder->is_first_use)
+    /* A tracer is the first to use a folder, and leaves the index to us. */
+    if (folder->is_first_use || ((step->modes & MODE_TRACE) && step->node_index == 0))
         index_add(folder);
     return result;
 }
@@ -119,7 +121,7 @@ static int keep_part(const char *user_spool, const struct request *request, GByt
 int end_step(struct request *request, const char *user_spool, notify_function *notify,
              struct error *err)
 {
-    add_user(request);
+    request_add_user(request);
     g_autofree char *step_spool =
         g_strdup_printf("%s/" STEP_SPOOL_FORMAT, user_spool, request->step.step);
     g_autoptr(GBytes) part = waiting_find(user_spool, request);
@@ -167,7 +169,7 @@ int end_abandoned_steps(const char *user_spool, notify_function *notify, struct 
 
 int end_launch(struct request *request, struct error *err)
 {
-    add_user(request);
+    request_add_user(request);
     struct folder folder;
     if (!folder_find(&folder, request) || merge_can_wait(&folder, &request->step))
         return 0;

@@ -4,6 +4,9 @@
 
 #include "runner/folder.h"
 
+/* Fills in the user's name, and the home unless that is known. */
+void request_add_user(struct request *request);
+
 /* Collects a step's records into a part in the report folder, and merges if it was the last. */
 int deliver_step(struct folder *folder, const struct request *request, const char *step_spool,
                  notify_function *notify, struct error *err);

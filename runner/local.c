@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "collectors/counters/plan.h"
+#include "collectors/traces/tracer.h"
 #include "collectors/watcher/watcher.h"
 #include "common/app.h"
 #include "common/files.h"
@@ -72,6 +73,9 @@ static void describe(struct request *request, const struct local_run *run)
     g_autofree char *date = g_date_time_format(now, "%Y%m%d-%H%M%S");
     g_autofree char *directory = getcwd(NULL, 0);
     request->format = REQUEST_FORMAT;
+    request->umask = umask(0);
+    umask(request->umask);
+    request->trace_max_mib = run->trace_max_mib;
     request_set_command(request, run->argv);
     SET_TEXT(request->work_dir, directory);
     SET_TEXT(request->step_dir, directory);
@@ -179,6 +183,18 @@ static void begin_meters(struct meters *meters, struct watch_order *order,
     meters->counting = counting_open(plan.events, plan.count, &(pid_t){0}, 1, &plan.types);
 }
 
+/* Before the counters are opened, which would count it. */
+static int start_tracer(const struct request *request, const char *spool)
+{
+    g_autofree char *path = g_build_filename(spool, "request", NULL);
+    g_autoptr(GBytes) bytes = g_bytes_new_static(request, sizeof *request);
+    /* A file size limit must not end us. */
+    sighandler_t on_limit = signal(SIGXFSZ, SIG_IGN);
+    file_publish(path, file_write_bytes, bytes, &(struct error){""});
+    signal(SIGXFSZ, on_limit);
+    return tracer_start(spool, path);
+}
+
 void run_locally(struct local_run *run, notify_function *notify)
 {
     struct error err;
@@ -191,6 +207,7 @@ void run_locally(struct local_run *run, notify_function *notify)
 
     struct request request = {0};
     describe(&request, run);
+    int tracer = spool && (run->modes & MODE_TRACE) ? start_tracer(&request, spool) : -1;
     static struct meters meters;
     static struct watch_order order;
     if (spool)
@@ -206,6 +223,7 @@ void run_locally(struct local_run *run, notify_function *notify)
         meters_close(&meters);
         watcher_destroy(watcher);
     }
+    tracer_end(tracer);
     request.step.wait_status = run->wait_status;
     if (result == 0 && spool) {
         result = deliver_step(&run->folder, &request, spool, notify, &err);

@@ -11,6 +11,7 @@ struct local_run {
     const char *events;         /* these three likewise */
     const char *filter;
     const char *calls;
+    unsigned trace_max_mib;
     const char *library_dir;
     const char *resolver; /* the path of jobprof-events */
     bool has_tools;       /* which want the counters for themselves */

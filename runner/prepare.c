@@ -16,11 +16,11 @@
 #include "common/modes.h"
 #include "common/names.h"
 #include "common/preload.h"
+#include "common/settings.h"
 #include "formats/watch.h"
 
 #define NAME_SIZE 64
 #define USUAL_SPOOL_MIB 256
-#define PER_CALL_MODE_NAMES "--profile-mpi=counts, timings or backtrace"
 
 const char *variable_in(char *const *list, const char *name)
 {
@@ -161,10 +161,21 @@ int narrowing_check(const char *filter, const char *calls, struct error *err)
 
 const char *narrowing_remark(const char *filter, const char *calls, unsigned modes)
 {
-    if ((modes & PER_CALL_MODES) || (!filter && !calls))
-        return NULL;
-    return filter ? "--profile-mpi-filter does nothing without " PER_CALL_MODE_NAMES
-                  : "--profile-mpi-calls does nothing without " PER_CALL_MODE_NAMES;
+    if (filter && !(modes & (PER_CALL_MODES | MODE_TRACE)))
+        return "--profile-mpi-filter does nothing without --profile-mpi=counts, timings, backtrace "
+               "or trace";
+    if (calls && !(modes & PER_CALL_MODES))
+        return "--profile-mpi-calls does nothing without --profile-mpi=counts, timings or "
+               "backtrace";
+    return NULL;
+}
+
+int trace_limit_read(char *const *variables, unsigned *mib, struct error *err)
+{
+    const char *value = variable_in(variables, TRACE_LIMIT_VARIABLE);
+    if (value && value[strspn(value, " \t\r")] && settings_read_mebibytes(mib, value, err) < 0)
+        return fail(err, TRACE_LIMIT_VARIABLE ": %s", err->text);
+    return 0;
 }
 
 int event_list_check(const char *list, struct error *err)

@@ -43,6 +43,9 @@ int narrowing_check(const char *filter, const char *calls, struct error *err);
 /* What to tell a user who gives those with modes that they do not apply to, or NULL. */
 const char *narrowing_remark(const char *filter, const char *calls, unsigned modes);
 
+/* Leaves the limit as it is unless the user's variable is in the list, and is a number. */
+int trace_limit_read(char *const *variables, unsigned *mib, struct error *err);
+
 /* True if the program is a tool that wants the hardware counters for itself. */
 bool uses_counters(const char *program);
 

@@ -7,6 +7,7 @@
 
 #include "common/files.h"
 #include "formats/clock.h"
+#include "formats/trace_chunk.h"
 #include "runner/data.h"
 
 /* Each report folder has a room of its own, with one of its steps' requests in it. */
@@ -56,16 +57,24 @@ static char *part_path(const char *user_spool, const struct request *request)
     return g_build_filename(room, name, NULL);
 }
 
+char *waiting_make_place(const char *user_spool, const struct request *request, const char *name,
+                         struct error *err)
+{
+    g_autofree char *room = room_for(user_spool, request);
+    if (mkdir(room, 0700) == 0 || errno == EEXIST)
+        return g_build_filename(room, name, NULL);
+    fail(err, "cannot make %s: %m", room);
+    return NULL;
+}
+
 int waiting_add(const char *user_spool, const struct request *request, GBytes *part,
                 struct error *err)
 {
-    g_autofree char *room = room_for(user_spool, request);
-    g_autofree char *request_path = g_build_filename(room, REQUEST_FILE, NULL);
-    g_autofree char *signalled = g_build_filename(room, SIGNALLED_FILE, NULL);
+    g_autofree char *request_path = waiting_make_place(user_spool, request, REQUEST_FILE, err);
+    g_autofree char *signalled = waiting_make_place(user_spool, request, SIGNALLED_FILE, err);
     g_autofree char *path = part_path(user_spool, request);
-    if (mkdir(room, 0700) != 0 && errno != EEXIST)
-        return fail(err, "cannot make %s: %m", room);
-    if (file_publish_once(request_path, write_request, request, err) < 0 ||
+    if (!request_path || !signalled ||
+        file_publish_once(request_path, write_request, request, err) < 0 ||
         (went_badly(&request->step) && file_publish_text(signalled, "", err) < 0))
         return -1;
     return file_publish_once(path, file_write_bytes, part, err);
@@ -107,7 +116,7 @@ static bool is_kept_by_another_node(const struct request *request, const struct 
     return folder_find(&folder, request);
 }
 
-static int copy_parts(const char *room, const GPtrArray *names, const struct folder *folder,
+static int copy_files(const char *room, const GPtrArray *names, const struct folder *folder,
                       struct error *err)
 {
     int result = 0;
@@ -154,7 +163,10 @@ static int deliver_room(const char *room, const struct job_ending *ending,
     if (folder_make(&destination->folder, &request, notify, err) < 0)
         return -1;
     destination->has_folder = true;
-    return copy_parts(room, names, &destination->folder, err);
+    /* These first, since another node merges once all parts are there. */
+    g_autoptr(GPtrArray) traces = folder_list(room, TRACE_GLOB, err);
+    int result = traces ? copy_files(room, traces, &destination->folder, err) : -1;
+    return copy_files(room, names, &destination->folder, err) < 0 ? -1 : result;
 }
 
 int waiting_deliver(const char *user_spool, const struct job_ending *ending, GArray *destinations,

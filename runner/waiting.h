@@ -18,6 +18,10 @@ struct destination {
 
 int waiting_read_request(const char *path, struct request *request, struct error *err);
 
+/* The path, for g_free, of a file that is to be delivered with the step's part. */
+char *waiting_make_place(const char *user_spool, const struct request *request, const char *name,
+                         struct error *err);
+
 /* Keeps a step's part, and notes where it goes. That note stays when the part is removed. */
 int waiting_add(const char *user_spool, const struct request *request, GBytes *part,
                 struct error *err);

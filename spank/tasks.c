@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "collectors/watcher/proc.h"
+#include "common/modes.h"
 #include "formats/clock.h"
 #include "runner/prepare.h"
 #include "runner/root/energy.h"
@@ -37,6 +38,7 @@ static uint32_t forked;
 static struct usage usage;
 static struct energy_mark energy_before;
 static unsigned other_jobs;
+static struct error bad_limit;
 
 /* What the tasks note before they execute their command. */
 static struct notes {
@@ -101,6 +103,15 @@ static void copy_mount(const char *job_spool)
     spool.mount = (int)syscall(SYS_open_tree, AT_FDCWD, spool.path, TREE_CLONE | O_CLOEXEC);
 }
 
+static void set_trace_limit(spank_t spank, const struct config *config, struct request *request)
+{
+    unsigned mib = 0;
+    if (request->step.modes & MODE_TRACE)
+        trace_limit_read(job_environment(spank), &mib, &bad_limit);
+    bool is_lower = mib && (mib < config->trace_max_mib || !config->trace_max_mib);
+    request->trace_max_mib = is_lower ? mib : config->trace_max_mib;
+}
+
 void tasks_begin(spank_t spank, const struct config *config, const char *job_spool,
                  struct request *request, enum perf_access granted)
 {
@@ -109,6 +120,7 @@ void tasks_begin(spank_t spank, const struct config *config, const char *job_spo
     energy_before =
         (struct energy_mark){so_far.elapsed_ns, so_far.package_j, so_far.dram_j, so_far.node_j};
     other_jobs = count_other_jobs(job_spool);
+    set_trace_limit(spank, config, request);
     copy_mount(job_spool);
     notes = mmap(NULL, sizeof *notes + request->tasks.count * sizeof(cpu_set_t),
                  PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -136,8 +148,12 @@ static void hand_over_tasks(spank_t spank, const struct request *request, unsign
         !hear_watcher(&note, sizeof note, timeout_ms))
         return;
     TERMINATE(note.text);
-    if (note.text[0] && request->step.node_index == 0 && !(request->step.flags & STEP_BY_DEFAULT))
+    if (request->step.node_index != 0 || (request->step.flags & STEP_BY_DEFAULT))
+        return;
+    if (note.text[0])
         tell_user(note.text);
+    if (bad_limit.text[0])
+        tell_user(bad_limit.text);
 }
 
 void tasks_add(spank_t spank, const struct config *config, struct request *request)

@@ -272,6 +272,18 @@ static void visit_call_log(void *context, const struct section *section)
     logs_add(merge->logs, merge->job, merge->run, section);
 }
 
+static void visit_trace(void *context, const struct section *section)
+{
+    struct merge *merge = context;
+    struct job *job = merge->job;
+    const struct rank_work *work =
+        &g_array_index(merge->run->works, struct rank_work, merge->run->works->len - 1);
+    run_trace_add(
+        &merge->run->trace,
+        &(struct trace_origin){work->rank, work->node, job->node_parts, &job->places, job->texts},
+        section);
+}
+
 static void visit_arguments(void *context, const struct part_arguments *arguments)
 {
     struct step *step = ((struct merge *)context)->step;
@@ -298,7 +310,7 @@ static bool merge_parts(struct job *job, uint32_t attempt, struct logs *logs)
         visit_arguments, visit_job,       visit_resources, visit_allocation, visit_library,
         visit_counter,   visit_energy,    visit_port,      visit_gpu,        visit_site,
         visit_place,     visit_call_site, visit_timeline,  visit_call_log,   visit_samples,
-        visit_io};
+        visit_io,        visit_trace};
     job->node_parts = 0;
     job->launches = 0;
     job->ending = (struct part_job){0};

@@ -12,6 +12,7 @@
 #include "aggregator/merge/nodes.h"
 #include "aggregator/merge/samples.h"
 #include "aggregator/merge/sites.h"
+#include "aggregator/merge/traces.h"
 #include "common/compare.h"
 #include "common/error.h"
 #include "formats/part.h"
@@ -139,6 +140,7 @@ struct run {
     GHashTable *functions;   /* struct part_function, by name */
     GHashTable *sites;       /* struct call_site */
     struct call_book *calls; /* NULL unless a rank has a call log */
+    struct run_trace *trace; /* NULL unless a rank was traced */
     uint64_t start_unix_ns;
     uint64_t end_unix_ns;
     uint64_t longest_rank_ns;

@@ -39,6 +39,7 @@ void run_free(void *data)
     g_hash_table_unref(run->functions);
     g_hash_table_unref(run->sites);
     g_clear_pointer(&run->calls, book_free);
+    g_clear_pointer(&run->trace, run_trace_free);
     g_array_unref(run->heaviest_pairs);
     g_free(run->matrix.cells);
     g_free(run);

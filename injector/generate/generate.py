@@ -44,23 +44,27 @@ def info_row(wrapper: Wrapper) -> str:
     flags = ", ".join(str(flag in wrapper.flags).lower() for flag in ("polls", "callbacks"))
     series = f"FUNCTION_{wrapper.series}" if wrapper.series else "NO_FUNCTION"
     forms = f'{"request" in wrapper.names}, {"exchange" in wrapper.rule}'.lower()
+    flags += f", {wrapper.has_messages()}".lower()
     group = wrapper.rule["group"].upper()
     return f'{{"PMPI_{wrapper.name}", GROUP_{group}, {flags}, {series}, {forms}}},'
 
 
 def wrappers_source(wrappers: List[Wrapper], queries: List[str], undeclared: List[str]) -> str:
+    groups = sorted({wrapper.rule["group"] for wrapper in wrappers})
     return f"""{NOTICE}
 #include "common/hash.h"
 #include "injector/mpi/call_log.h"
 #include "injector/mpi/lineage.h"
 #include "injector/mpi/sites.h"
+#include "injector/mpi/trace_messages.h"
 #include "injector/mpi/watch.h"
 #include "injector/mpi/world.h"
 #include "injector/mpi/wrappers.h"
 
 {"".join(wrapper.source() + wrapper.site_source() for wrapper in wrappers)}
+{"".join(wrapper.trace_source() for wrapper in wrappers)}
 const struct function_info function_infos[FUNCTION_COUNT] = {{
-    {{"", 0, false, false, NO_FUNCTION, false, false}},
+    {{"", 0, false, false, false, NO_FUNCTION, false, false}},
 {lines(map(info_row, wrappers))}}};
 
 void *const wrappers[FUNCTION_COUNT] = {{
@@ -70,6 +74,17 @@ void *const wrappers[FUNCTION_COUNT] = {{
 void *const site_wrappers[FUNCTION_COUNT] = {{
     NULL,
 {lines(f"jobprof_site_MPI_{wrapper.name}," for wrapper in wrappers)}}};
+
+void *const trace_wrappers[FUNCTION_COUNT] = {{
+    NULL,
+{lines(f"{wrapper.trace_name()}," for wrapper in wrappers)}}};
+
+void *const general_wrappers[FUNCTION_COUNT] = {{
+    NULL,
+{lines(f"jobprof_general_MPI_{wrapper.name}," for wrapper in wrappers)}}};
+
+const char *const group_names[GROUP_COUNT] = {{
+{lines(f'[GROUP_{group.upper()}] = "{group}",' for group in groups)}}};
 
 const char query_names[QUERY_COUNT][FUNCTION_NAME_SIZE] = {{
 {lines(f'"PMPI_{name}",' for name in queries)}}};

@@ -7,6 +7,12 @@ from table import Rule
 # Groups whose calls take too long for a short way through the wrapper to matter.
 SELDOM_CALLED = ("setup", "management", "file")
 
+# In the trace mode only these have a short way.
+OF_MESSAGES = ("point_to_point", "completion")
+
+# For arguments that the table leaves without a name.
+NAMES_BY_TYPE = {"MPI_Comm *": "made", "MPI_Win": "window", "MPI_Win *": "new_window"}
+
 OWN_STATUS = ["MPI_Status own_status;", "if (status == MPI_STATUS_IGNORE) status = &own_status;"]
 
 
@@ -31,12 +37,46 @@ class Wrapper:
         given += ["_"] * (len(self.types) - len(given))
         if given[-1:] == ["_"] and self.types[-1] == "MPI_Request *":
             given[-1] = "request"
-        if "MPI_Comm *" in self.types and given[self.types.index("MPI_Comm *")] == "_":
-            given[self.types.index("MPI_Comm *")] = "made"
+        for of_type, name in NAMES_BY_TYPE.items():
+            if of_type in self.types and given[self.types.index(of_type)] == "_":
+                given[self.types.index(of_type)] = name
+        if "new_window" in given and "MPI_Comm" in self.types:
+            given[self.types.index("MPI_Comm")] = "comm"
         return [f"argument_{i}" if name == "_" else name for i, name in enumerate(given)]
 
+    def moves(self) -> str:
+        """C that records in the trace what the call has moved."""
+        traffic = "traffic" if "traffic" in self.rule else "NO_TRAFFIC"
+        if "trace" in self.rule:
+            return self.rule["trace"]
+        if self.rule["group"] == "collective":
+            root = "root" if "root" in self.names else "CELL_ANY"
+            return ("trace_collective(call, form, &(struct traced_collective){function, "
+                    f"{traffic}, {root}, comm, {self.rule.get('exchange', 'NULL')}}});")
+        if "traffic" in self.rule:
+            where = "target, trace_window(window)" if "target" in self.names else "CELL_ANY, 0"
+            return f"trace_transfer(call, form, traffic, {where});"
+        if "new_window" in self.names and "comm" in self.names:
+            return "trace_window_made(thread, *new_window, comm);"
+        # Others may send to a rank that has not used the communicator. A copy that is still being
+        # made must not be asked anything.
+        if "made" in self.names and "request" not in self.names:
+            return "trace_comm(thread, *made);"
+        return ""
+
+    def has_messages(self) -> bool:
+        return self.rule["group"] in OF_MESSAGES and any(
+            key in self.rule for key in ("trace", "trace_before", "watches"))
+
+    def tracing(self) -> str:
+        if not self.moves():
+            return ""
+        request = "(uintptr_t)*request" if "request" in self.names else "0"
+        return (f"\nif (traced) {{ struct form form = {{{request}, {int(self.is_persistent)}}}; "
+                f"(void)form; {self.moves()} }}")
+
     def before(self) -> List[str]:
-        lines = [self.rule.get("before", "")]
+        lines = [self.rule.get("before", ""), self.rule.get("trace_before", "")]
         if "gathers" in self.flags and "request" not in self.names:
             lines += ["call_awaits_all(call, function, comm);"]
         if "watches" in self.rule:
@@ -51,12 +91,15 @@ class Wrapper:
     def after(self) -> List[str]:
         succeeded = self.rule.get("after", "")
         traffic = self.rule.get("traffic")
+        if traffic:
+            succeeded += f"struct traffic traffic = {traffic};"
         if traffic and self.is_persistent:
-            succeeded += f"request_prepared(function, *request, REQUEST_KNOWN, {traffic});"
+            succeeded += "request_prepared(function, *request, REQUEST_KNOWN, traffic);"
         elif traffic and "request" in self.names:
-            succeeded += f"request_posted(call, *request, REQUEST_KNOWN, {traffic});"
+            succeeded += "request_posted(call, *request, REQUEST_KNOWN, traffic);"
         elif traffic:
-            succeeded += f"count_traffic(call, {traffic});"
+            succeeded += "count_traffic(call, traffic);"
+        succeeded += self.tracing()
         lines = [f"if (LIKELY(result == MPI_SUCCESS)) {{ {succeeded} }}", self.rule.get("last", "")]
         if "watches" in self.rule:
             requests = self.rule["watches"].split(",")[1]
@@ -70,12 +113,17 @@ class Wrapper:
         return f"LOG_CALL(comm, {hears}, {exchange});" if self.series else ""
 
     def body(self, start: str, stop: str, end: str = "") -> List[str]:
+        found = self.rule.get("found")
+        is_empty = f"result == MPI_SUCCESS && !({found})" if found else "false"
         return ["struct thread *thread = call->thread;", "(void)thread;", *self.before(), start,
                 f"int result = real.{self.name}({self.arguments});", stop, *self.after(), end,
-                self.logging(), "return result;"]
+                self.logging(),
+                f"if (traced) trace_call(call, {is_empty}, __builtin_return_address(0));",
+                "return result;"]
 
-    def function(self, head: str, lines: List[str]) -> str:
+    def function(self, head: str, lines: List[str], traced: str = "false") -> str:
         lines = [f"const enum function function = FUNCTION_{self.name};",
+                 f"const bool traced = {traced};", "(void)traced;",
                  "struct call call[1];", *lines]
         return "".join([f"{head}({self.parameters})\n{{\n",
                         *(f"    {line}\n" for line in lines if line), "}\n\n"])
@@ -107,7 +155,8 @@ class Wrapper:
             "if (!call_open(call, CALL_MARK(function), __builtin_return_address(0)))",
             f"    return real.{self.name}({self.arguments});",
             *self.body("call_start(call, clock_ticks(call->tick_source));",
-                       "call_stop_poll(call);" if polls else "call_stop(call);")])
+                       "if (traced) call_stop(call); else call_stop_poll(call);" if polls
+                       else "call_stop(call);")], "is_traced[function]")
 
         head = f"__attribute__((noinline)) static int jobprof_MPI_{self.name}"
         otherwise = f"return {general_name}({self.arguments});"
@@ -123,12 +172,25 @@ class Wrapper:
             return (general
                     + self.function(f"__attribute__((noinline)) static int {untimed_name}", untimed)
                     + self.function(head, self.poll_of_one(untimed_name)))
+        return general + self.function(head, self.steady_way())
+
+    def steady_way(self) -> List[str]:
         # Reading the cycle counter waits for the loads before it. Between the two readings ours
         # overlap with the library's work.
-        return general + self.function(head, [
+        return [
             "uint64_t started_ticks = clock_ticks(USUAL_TICK_SOURCE);",
-            f"if (!call_open_steady(call, function, CALL_MARK(function), false)) {otherwise}",
-            *self.body("call_start(call, started_ticks);", "", "call_stop(call);")])
+            "if (!call_open_steady(call, function, CALL_MARK(function), false))",
+            f"    return jobprof_general_MPI_{self.name}({self.arguments});",
+            *self.body("call_start(call, started_ticks);", "", "call_stop(call);")]
+
+    def trace_name(self) -> str:
+        way = "trace" if self.rule["group"] in OF_MESSAGES else "general"
+        return f"jobprof_{way}_MPI_{self.name}"
+
+    def trace_source(self) -> str:
+        if self.rule["group"] not in OF_MESSAGES:
+            return ""
+        return self.function(f"static int {self.trace_name()}", self.steady_way(), "true")
 
     def site_source(self) -> str:
         """The backtrace mode's way in. Its own part ends with a jump, and leaves no frame."""

@@ -18,6 +18,7 @@ extern struct abi_objects {
     void *ompi_mpi_comm_null;
     void *ompi_mpi_op_no_op;
     void *ompi_message_no_proc;
+    void *ompi_request_null;
     bool types_show_size; /* the library's datatypes have been seen to fit struct type_head */
 } abi_objects __attribute__((visibility("hidden")));
 #undef OMPI_PREDEFINED_GLOBAL

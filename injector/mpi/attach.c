@@ -5,6 +5,7 @@
 #include "injector/elf/redirect.h"
 #include "injector/mpi/nesting.h"
 #include "injector/mpi/sites.h"
+#include "injector/mpi/trace.h"
 #include "injector/mpi/wrappers.h"
 
 struct real_functions real;
@@ -65,6 +66,7 @@ static void find_real_functions(const struct object *library)
     abi_objects.ompi_mpi_comm_self = shared_object(library, "ompi_mpi_comm_self");
     abi_objects.ompi_mpi_comm_null = shared_object(library, "ompi_mpi_comm_null");
     abi_objects.ompi_mpi_op_no_op = shared_object(library, "ompi_mpi_op_no_op");
+    abi_objects.ompi_request_null = shared_object(library, "ompi_request_null");
     abi_objects.ompi_message_no_proc = shared_object(library, "ompi_message_no_proc");
 #endif
 }
@@ -93,6 +95,8 @@ bool jobprof_attach_1(const struct object *library, const char *spool)
         if (!object_symbol(library, profiling_name))
             continue;
         void *const *chosen = has_sites(function) ? site_wrappers : wrappers;
+        if (is_traced[function])
+            chosen = has_sites(function) ? general_wrappers : trace_wrappers;
         /* Fortran bindings and other tools come in by the profiling name. */
         redirect_symbol(library, profiling_name, chosen[function]);
         redirect_symbol(library, profiling_name + 1, chosen[function]);

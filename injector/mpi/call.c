@@ -2,6 +2,7 @@
 
 #include "injector/mpi/nesting.h"
 #include "injector/mpi/sites.h"
+#include "injector/mpi/trace.h"
 
 /* The mean distance between timed polls is at most this. */
 #define MAX_POLL_STRIDE 128
@@ -14,8 +15,9 @@ bool call_open(struct call *call, uint64_t mark, const void *return_address)
     unsigned unsteady = process.unsteady;
     if (unsteady & (NOT_STARTED | DETACHED))
         return false;
-    bool needs_site =
-        process.counts_sites && !thread_outside_mpi() && has_sites(function_of_call(mark));
+    enum function function = function_of_call(mark);
+    bool needs_site = process.counts_sites && (is_traced[function] || !thread_outside_mpi()) &&
+                      has_sites(function);
     struct thread *thread = this_thread.thread ? this_thread.thread : thread_adopt();
     if (!thread)
         return false;
@@ -28,8 +30,10 @@ bool call_open(struct call *call, uint64_t mark, const void *return_address)
         return false;
 
     if (needs_site)
-        site_choose(thread, function_of_call(mark), return_address);
-    enum function counted_as = unsteady & PAUSED ? NO_FUNCTION : function_of_call(mark);
+        site_choose(thread, function, return_address);
+    if (outer && is_traced[function])
+        trace_outer_call(thread, function_of_call(outer));
+    enum function counted_as = unsteady & PAUSED ? NO_FUNCTION : function;
     *call = (struct call){thread,
                           thread->record,
                           thread_slot(thread, counted_as),

@@ -7,12 +7,10 @@
 
 #include "common/call_range.h"
 #include "common/environment.h"
-#include "common/filter.h"
 #include "common/modes.h"
 #include "injector/mpi/log_room.h"
 #include "injector/mpi/record_writer.h"
 #include "injector/mpi/series.h"
-#include "injector/mpi/world.h"
 #include "injector/mpi/wrappers.h"
 
 bool is_numbered[FUNCTION_COUNT];
@@ -23,14 +21,8 @@ static struct log_head *head;
 
 static bool is_wanted(const struct function_info *info, const char *filter)
 {
-    char name[FUNCTION_NAME_SIZE];
-    if (!info->series || !((modes & (MODE_TIMINGS | MODE_BACKTRACE)) || info->has_rows))
-        return false;
-    snprintf(name, sizeof name, "%s", info->profiling_name + strlen("PMPI_"));
-    char *ending = strrchr(name, '_');
-    if (ending && strcmp(ending, "_c") == 0)
-        *ending = '\0';
-    return !filter || filter_keeps(filter, &(struct mpi_function){name, "collective"});
+    return info->series && ((modes & (MODE_TIMINGS | MODE_BACKTRACE)) || info->has_rows) &&
+           function_passes(info, filter);
 }
 
 static void choose_functions(const char *filter)
@@ -48,7 +40,7 @@ void call_log_begin(unsigned wanted_modes)
 {
     const char *filter = getenv(FILTER_VARIABLE);
     const char *calls = getenv(CALLS_VARIABLE);
-    const char *test_clock = getenv("JOBPROF_TEST_CLOCK");
+    const char *test_clock = getenv(TEST_CLOCK_VARIABLE);
     struct call_range range = ALL_CALLS;
     modes = wanted_modes;
     if (!(modes & PER_CALL_MODES) || !(head = record_reserve(sizeof *head)))
@@ -63,7 +55,7 @@ void call_log_begin(unsigned wanted_modes)
     record_publish(&head->section, LOG_HEAD);
     log_room_begin();
     choose_functions(filter);
-    process.logs_calls = true;
+    process.needs_lineages = true;
 }
 
 void call_log_note_end(bool is_last)
@@ -82,34 +74,6 @@ static void stop(enum log_stop why)
     __atomic_store_n(&head->stop, why, __ATOMIC_RELAXED);
 }
 
-static int leader_of(int get_group(MPI_Comm, MPI_Group *), MPI_Comm comm)
-{
-    MPI_Group group;
-    if (get_group(comm, &group) != MPI_SUCCESS)
-        return MPI_UNDEFINED;
-    int leader = world_rank_of(group, 0);
-    real.Group_free(&group);
-    return leader;
-}
-
-static struct log_series describe(MPI_Comm comm, const struct communicator *known)
-{
-    struct log_series facts = {.leader = leader_of(real.Comm_group, comm),
-                               .rank = known->rank,
-                               .size = known->size,
-                               .first_group = known->size};
-    if (!known->inter)
-        return facts;
-    int other_leader = leader_of(real.Comm_remote_group, comm);
-    facts.size += known->peers;
-    if (other_leader < facts.leader) {
-        facts.leader = other_leader;
-        facts.rank += known->peers;
-        facts.first_group = known->peers;
-    }
-    return facts;
-}
-
 static struct series *find_series(struct lineage_entry *entry, uint64_t lineage,
                                   const struct finished_call *call,
                                   const struct communicator *known)
@@ -126,9 +90,13 @@ static struct series *find_series(struct lineage_entry *entry, uint64_t lineage,
     }
     if (has_stopped())
         return NULL;
-    struct log_series facts = describe(call->comm, known);
-    facts.lineage = lineage;
-    facts.ordinal = entry->ordinal;
+    struct membership place = communicator_membership(call->comm, known);
+    struct log_series facts = {.lineage = lineage,
+                               .ordinal = entry->ordinal,
+                               .leader = place.leader,
+                               .rank = place.rank,
+                               .size = place.size,
+                               .first_group = place.first_group};
     memcpy(facts.function, function_infos[function].profiling_name + 1, sizeof facts.function - 1);
     struct series *series = series_create(function, &facts, head);
     if (series) {

@@ -27,6 +27,7 @@ static void release(void *entry)
     known->sources = (struct neighbours){0};
     known->destinations = (struct neighbours){0};
     known->knows_neighbours = false;
+    known->name_in_trace = 0;
     known->generation = 0;
 }
 
@@ -72,14 +73,30 @@ void communicator_forget(struct thread *thread, MPI_Comm comm)
         release(known);
 }
 
-static int look_up_world_rank(const struct communicator *known, MPI_Comm comm, int peer)
+static int look_up_world_rank(MPI_Comm comm, bool is_remote, int rank)
 {
     MPI_Group group;
-    if ((known->inter ? real.Comm_remote_group : real.Comm_group)(comm, &group) != MPI_SUCCESS)
+    if ((is_remote ? real.Comm_remote_group : real.Comm_group)(comm, &group) != MPI_SUCCESS)
         return MPI_UNDEFINED;
-    int world_rank = world_rank_of(group, peer);
+    int world_rank = world_rank_of(group, rank);
     real.Group_free(&group);
     return world_rank;
+}
+
+struct membership communicator_membership(MPI_Comm comm, const struct communicator *known)
+{
+    struct membership place = {look_up_world_rank(comm, false, 0), known->rank, known->size,
+                               known->size};
+    if (!known->inter)
+        return place;
+    int other_leader = look_up_world_rank(comm, true, 0);
+    place.size += known->peers;
+    if (other_leader < place.leader) {
+        place.leader = other_leader;
+        place.rank += known->peers;
+        place.first_group = known->peers;
+    }
+    return place;
 }
 
 int communicator_world_rank(struct thread *thread, MPI_Comm comm, int peer)
@@ -92,7 +109,7 @@ int communicator_world_rank(struct thread *thread, MPI_Comm comm, int peer)
     if (!known->world_ranks)
         return NO_PEER;
     if (!LIKELY(known->world_ranks[peer])) {
-        int world_rank = look_up_world_rank(known, comm, peer);
+        int world_rank = look_up_world_rank(comm, known->inter, peer);
         known->world_ranks[peer] = world_rank >= 0 ? world_rank + 1 : NO_PEER;
         if (world_rank < 0)
             process_note_gap(GAP_OTHER_WORLD);

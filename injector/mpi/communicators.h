@@ -20,8 +20,9 @@ struct communicator {
     bool knows_neighbours;
     int rank;
     int size;
-    int peers;        /* the remote group's size on an intercommunicator, else size */
-    int *world_ranks; /* by peer, plus one; 0 until asked for */
+    int peers;              /* the remote group's size on an intercommunicator, else size */
+    int *world_ranks;       /* by peer, plus one; 0 until asked for */
+    uint64_t name_in_trace; /* 0 until the thread has recorded its place */
     struct neighbours sources;
     struct neighbours destinations;
 };
@@ -29,6 +30,17 @@ struct communicator {
 /* Both return NULL, with a gap noted, if memory has run out; and for MPI_COMM_NULL. */
 struct communicator *communicator_get(struct thread *thread, MPI_Comm comm);
 const struct communicator *communicator_with_neighbours(struct thread *thread, MPI_Comm comm);
+
+/* An intercommunicator's two groups count as one, with the group first whose rank 0 is the lower in
+ * the world. */
+struct membership {
+    int leader; /* the world rank of its rank 0 */
+    int rank;
+    int size;
+    int first_group; /* that group's size */
+};
+
+struct membership communicator_membership(MPI_Comm comm, const struct communicator *known);
 
 /* Returns NO_PEER for a process of another world. */
 int communicator_world_rank(struct thread *thread, MPI_Comm comm, int peer);

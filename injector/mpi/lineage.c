@@ -34,13 +34,14 @@ static void set_lineage(MPI_Comm comm, uint64_t lineage)
     if (!entry)
         return;
     entry->children = 0;
+    entry->collectives = 0;
     entry->ordinal = made_count++;
     entry->lineage = lineage;
 }
 
 void lineage_begin(void)
 {
-    if (!process.logs_calls)
+    if (!process.needs_lineages)
         return;
     set_lineage(MPI_COMM_WORLD, LINEAGE_OF_WORLD);
     set_lineage(MPI_COMM_SELF, LINEAGE_OF_SELF);
@@ -48,7 +49,7 @@ void lineage_begin(void)
 
 void lineage_add_child(MPI_Comm parent, MPI_Comm child)
 {
-    if (!process.logs_calls)
+    if (!process.needs_lineages)
         return;
     struct lineage_entry *entry = lineage_entry(parent);
     uint64_t lineage = entry ? entry->lineage : NO_LINEAGE;
@@ -80,7 +81,7 @@ static void add_by_members(uint64_t members, uint64_t context, MPI_Comm made)
 
 void lineage_add_of_group(MPI_Group group, uint64_t context, MPI_Comm made)
 {
-    if (process.logs_calls && !IS_REFUSED(group, MPI_GROUP_NULL))
+    if (process.needs_lineages && !IS_REFUSED(group, MPI_GROUP_NULL))
         add_by_members(hash_members(group), context, made);
 }
 
@@ -96,7 +97,7 @@ static uint64_t hash_side(int get_group(MPI_Comm, MPI_Group *), MPI_Comm comm)
 
 void lineage_add_of_two_groups(uint64_t context, MPI_Comm made)
 {
-    if (!process.logs_calls || made == MPI_COMM_NULL)
+    if (!process.needs_lineages || made == MPI_COMM_NULL)
         return;
     uint64_t local = hash_side(real.Comm_group, made);
     uint64_t remote = hash_side(real.Comm_remote_group, made);

@@ -2,7 +2,7 @@
  * make new ones from it in the same order, so a child's lineage is a hash of its parent's and of
  * its place in that order. Communicators of one lineage, as a split makes them, share no rank.
  *
- * All of these do nothing unless calls are logged. Call them after the library has succeeded. */
+ * These do nothing unless calls are logged or traced. Call them after the library has succeeded. */
 #ifndef JOBPROF_INJECTOR_MPI_LINEAGE_H
 #define JOBPROF_INJECTOR_MPI_LINEAGE_H
 
@@ -15,6 +15,7 @@ struct lineage_entry {
     _Atomic uint64_t lineage;
     atomic_uint children;
     atomic_uint ordinal;
+    atomic_uint collectives; /* that have been traced */
 
     /* For call_log.c. */
     atomic_flag is_busy;

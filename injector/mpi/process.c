@@ -17,6 +17,7 @@
 #include "injector/mpi/record_writer.h"
 #include "injector/mpi/sites.h"
 #include "injector/mpi/tick_source.h"
+#include "injector/mpi/trace.h"
 
 /* Two readings of the clock then cost a polling loop about 0.3% of its time. */
 #define POLL_TIMING_NS 8000
@@ -40,6 +41,8 @@ void process_attach(const char *spool, bool newer)
     times_all_polls = getenv("JOBPROF_TEST_TIME_ALL_POLLS") != NULL;
     library_is_newer = newer;
     record_set_spool(spool);
+    if (modes & MODE_TRACE)
+        trace_choose_functions();
 }
 
 static uint64_t now_ticks(void)
@@ -113,13 +116,15 @@ static void open_record(void)
     snprintf(record->program, sizeof record->program, "%s", program_invocation_short_name);
     name_app(record);
     launch_identify(record);
-    if (process.counts_sites)
+    if (modes & PLACE_MODES)
         sites_begin();
     cpu_ns_at_start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     record->start_unix_ns = clock_ns(CLOCK_REALTIME);
     record->first = read_clocks();
     record_publish(&record->section, RECORD_PROCESS);
     call_log_begin(modes);
+    if (modes & MODE_TRACE)
+        trace_begin(record_spool());
     process.unsteady = process.tick_source == USUAL_TICK_SOURCE ? 0 : UNUSUAL_CLOCK;
 }
 
@@ -145,6 +150,7 @@ static void calibrate(const struct record_process *record)
     double ticks_per_ns = (double)(record->last.ticks - record->first.ticks) /
                           (double)(record->last.monotonic_ns - record->first.monotonic_ns + 1);
     process.long_call_ticks = (uint64_t)(LONG_CALL_NS * ticks_per_ns);
+    process.trace_site_ticks = (uint64_t)(TRACE_SITE_NS * ticks_per_ns);
     process.poll_timing_ticks = times_all_polls ? 0 : (uint64_t)(POLL_TIMING_NS * ticks_per_ns);
 }
 

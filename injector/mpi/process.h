@@ -35,11 +35,13 @@ extern HIDDEN struct process {
     uint32_t tick_source;
     uint64_t long_call_ticks;
     uint64_t poll_timing_ticks; /* polls are timed about this far apart, or all if 0 */
+    uint64_t trace_site_ticks;  /* a traced call that takes longer gets its site */
     int world_size;
     bool counts_pairs;
     bool counts_sites;     /* of collectives, or with the next of all functions */
     bool counts_all_sites; /* and the stacks of collectives too */
-    bool logs_calls;
+    bool needs_lineages;
+    bool traces_messages;
     atomic_bool concurrent; /* threads may be in MPI at the same time */
     struct record_process *record;
 } process;

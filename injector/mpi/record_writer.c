@@ -52,6 +52,11 @@ void record_set_spool(const char *folder)
     snprintf(spool, sizeof spool, "%s", folder);
 }
 
+const char *record_spool(void)
+{
+    return spool;
+}
+
 /* Touching a page that the file system cannot supply raises SIGBUS, so the file gets all its pages
  * first, and a mode that keeps others from truncating it. We keep no descriptor: the program owns
  * those. */

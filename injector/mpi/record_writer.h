@@ -7,6 +7,7 @@
 #include "formats/record.h"
 
 void record_set_spool(const char *spool);
+const char *record_spool(void);
 
 /* Returns a zeroed section that readers skip until it is published. Returns NULL, and says why in
  * the spool, if the record cannot grow. Keeps errno. */

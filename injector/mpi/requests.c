@@ -191,50 +191,60 @@ void request_cancelled(MPI_Request request)
         change_state(&pending, pending.state | CANCELLING);
 }
 
-ALWAYS_INLINE void settle(struct thread *thread, const struct pending *pending,
-                          const MPI_Status *status)
+ALWAYS_INLINE enum request_end end_of(uint64_t state, const MPI_Status *status)
+{
+    enum request_kind kind = kind_of(state);
+    /* A send's status may be left unset unless the program tried to cancel it. */
+    if (!status || ((kind == REQUEST_RECEIVE || (state & CANCELLING)) && status_cancelled(status)))
+        return END_CANCELLED;
+    return kind == REQUEST_RECEIVE ? END_RECEIVED : END_PLAIN;
+}
+
+ALWAYS_INLINE enum request_end settle(struct thread *thread, const struct pending *pending,
+                                      const MPI_Status *status)
 {
     enum request_kind kind = kind_of(pending->state);
+    enum request_end end = end_of(pending->state, status);
     struct traffic traffic = pending->traffic;
     uint64_t times = 1;
     if (origin_of(pending->state) == NO_FUNCTION)
-        return;
-    if (kind == REQUEST_KNOWN) {
-        /* A send's status may be left unset unless the program tried to cancel it. */
-        if (status && !((pending->state & CANCELLING) && status_cancelled(status)))
-            return;
-        times = UINT64_MAX;
-    } else if (kind == REQUEST_RECEIVE && status && !status_cancelled(status)) {
+        return end;
+    if (end == END_RECEIVED)
         traffic = receive_traffic(status);
-    } else if (kind == REQUEST_READ && status) {
+    else if (kind == REQUEST_KNOWN && end == END_CANCELLED)
+        times = UINT64_MAX;
+    else if (kind == REQUEST_READ && status)
         traffic = read_traffic(traffic.in, status);
-    } else {
-        return;
-    }
+    else
+        return end;
     add_traffic(thread, origin_slot(thread, pending->state), traffic, times);
+    return end;
 }
 
-ALWAYS_INLINE void end(struct thread *thread, const struct pending *pending,
-                       const MPI_Status *status)
+ALWAYS_INLINE enum request_end finish(struct thread *thread, const struct pending *pending,
+                                      const MPI_Status *status)
 {
     uint64_t state = pending->state;
     if (!(state & ACTIVE))
-        return;
-    settle(thread, pending, status);
+        return END_PLAIN;
+    enum request_end end = settle(thread, pending, status);
     change_state(pending,
                  state & PERSISTENT ? state & ~(uint64_t)(ACTIVE | CANCELLING) : forgotten(state));
+    return end;
 }
 
-void request_ended(struct thread *thread, const struct pending *pending, const MPI_Status *status)
+enum request_end request_ended(struct thread *thread, const struct pending *pending,
+                               const MPI_Status *status)
 {
-    end(thread, pending, status);
+    return finish(thread, pending, status);
 }
 
-void request_handle_ended(struct thread *thread, MPI_Request request, const MPI_Status *status)
+enum request_end request_handle_ended(struct thread *thread, MPI_Request request,
+                                      const MPI_Status *status)
 {
     struct pending pending;
     copy_entry((uintptr_t)request, &pending);
-    end(thread, &pending, status);
+    return finish(thread, &pending, status);
 }
 
 void request_freeing(struct thread *thread, const MPI_Request *request)

@@ -48,9 +48,17 @@ void request_freeing(struct thread *thread, const MPI_Request *request);
  * the copies before the call that may end them. */
 void requests_copy(int count, const MPI_Request *requests, struct pending *copies);
 
+enum request_end {
+    END_PLAIN,
+    END_RECEIVED, /* its status says what */
+    END_CANCELLED /* or failed */
+};
+
 /* The status is NULL if the request failed. */
-void request_ended(struct thread *thread, const struct pending *pending, const MPI_Status *status);
-void request_handle_ended(struct thread *thread, MPI_Request request, const MPI_Status *status);
+enum request_end request_ended(struct thread *thread, const struct pending *pending,
+                               const MPI_Status *status);
+enum request_end request_handle_ended(struct thread *thread, MPI_Request request,
+                                      const MPI_Status *status);
 
 /* A split collective read is a request whose handle is the file. */
 void split_read_begun(const struct call *call, MPI_File file, uint64_t asked_bytes);

@@ -176,6 +176,14 @@ ALWAYS_INLINE unsigned site_by_caller(enum function function, const void *return
     return make_site(key, function, &stack);
 }
 
+unsigned site_of(enum function function, const void *return_address)
+{
+    int saved_errno = errno;
+    unsigned number = site_by_caller(function, return_address);
+    errno = saved_errno;
+    return number;
+}
+
 struct record_function *site_slot(struct thread *thread, unsigned number)
 {
     if (!thread->site_slots[number])

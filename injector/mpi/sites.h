@@ -65,6 +65,9 @@ bool has_sites(enum function function);
 /* Does nothing without a thread. */
 void site_choose(struct thread *thread, enum function function, const void *return_address);
 
+/* The number of a call's site, or 0. It changes no slot. */
+unsigned site_of(enum function function, const void *return_address);
+
 /* Never NULL. */
 struct record_function *site_slot(struct thread *thread, unsigned number);
 

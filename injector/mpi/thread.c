@@ -6,6 +6,7 @@
 
 #include "injector/mpi/record_writer.h"
 #include "injector/mpi/sites.h"
+#include "injector/mpi/trace.h"
 #include "injector/mpi/wrappers.h"
 
 __thread struct this_thread this_thread;
@@ -88,7 +89,9 @@ struct record_function *thread_create_slot(struct thread *thread, enum function 
     slot->function = function;
     slot->site = site;
     slot->group = info->group;
-    slot->flags = (info->polls ? FUNCTION_POLLS : 0U) | (site ? FUNCTION_SET_ASIDE : 0U);
+    slot->flags = (info->polls ? FUNCTION_POLLS : 0U) | (site ? FUNCTION_SET_ASIDE : 0U) |
+                  (is_traced[function] ? FUNCTION_TRACED : 0U) |
+                  (is_shown[function] ? FUNCTION_SHOWN : 0U);
     memcpy(slot->name, info->profiling_name + 1, sizeof info->profiling_name - 1);
     record_publish(&slot->section, RECORD_FUNCTION);
     return slot;

@@ -3,12 +3,23 @@
 #ifndef JOBPROF_INJECTOR_MPI_THREAD_H
 #define JOBPROF_INJECTOR_MPI_THREAD_H
 
+#include "formats/ring.h"
 #include "injector/mpi/abi.h"
 #include "injector/mpi/handle_map.h"
 #include "injector/mpi/process.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* For ring.c and trace.c. */
+struct lane {
+    struct cell *next;    /* NULL without a block */
+    struct cell *folding; /* the latest run of polls, or pause; may be NULL */
+    uint64_t opened_ticks;
+    uint32_t blocks;
+    bool is_dropping; /* until the end of the call */
+    struct cell discarded;
+};
 
 struct thread {
     struct record_thread *record;
@@ -22,6 +33,7 @@ struct thread {
     struct record_function **site_slots; /* by number, where sites are told apart */
     struct record_function *slots[FUNCTION_COUNT];
     struct record_function discarded; /* takes what is not to be counted, or has no room */
+    struct lane lane;
     struct handle_map communicators;
 };
 

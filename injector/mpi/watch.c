@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "injector/mpi/trace_messages.h"
+
 /* Room for a watch of many requests. A thread keeps it from call to call, and lends it to the
  * watch, so that a call from a callback does not use the same one. */
 struct scratch {
@@ -73,6 +75,8 @@ void watch_started(const struct watch *watch, const struct call *call, const MPI
         if (!watch->has_copies)
             requests_copy(1, &handle, &now);
         request_started(call, watch->has_copies ? copy_at(watch, i) : &now, requests[i]);
+        if (process.traces_messages)
+            trace_started(call->thread, handle, requests[i]);
     }
 }
 
@@ -81,10 +85,11 @@ void watch_one_ended(const struct watch *watch, struct thread *thread, int index
 {
     if (index < 0 || index >= watch->count)
         return;
-    if (watch->has_copies)
-        request_ended(thread, copy_at(watch, index), status);
-    else
-        request_handle_ended(thread, handle_at(watch, index), status);
+    MPI_Request handle = handle_at(watch, index);
+    enum request_end end = watch->has_copies ? request_ended(thread, copy_at(watch, index), status)
+                                             : request_handle_ended(thread, handle, status);
+    if (process.traces_messages && handle != MPI_REQUEST_NULL)
+        trace_ended(thread, (uintptr_t)handle, end, status);
 }
 
 bool error_has_class(int code, int class)

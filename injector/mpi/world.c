@@ -4,6 +4,7 @@
 
 #include "injector/mpi/call_log.h"
 #include "injector/mpi/lineage.h"
+#include "injector/mpi/trace.h"
 
 static atomic_bool has_comm_world;
 
@@ -13,6 +14,7 @@ void world_started(void)
     int size = 0;
     int thread_level = MPI_THREAD_MULTIPLE;
     call_log_note_end(false);
+    trace_note_end(false);
     real.Comm_rank(MPI_COMM_WORLD, &rank);
     real.Comm_size(MPI_COMM_WORLD, &size);
     real.Query_thread(&thread_level);
@@ -25,6 +27,7 @@ void world_started(void)
 void world_finished(void)
 {
     call_log_note_end(true);
+    trace_note_end(true);
     has_comm_world = false;
     process_finished();
 }

@@ -10,6 +10,7 @@ struct function_info {
     uint8_t group;
     bool polls;
     bool runs_attribute_callbacks;
+    bool has_messages; /* it may begin or end one */
 
     /* For a collective that the call log can keep. */
     uint16_t series; /* its plain form, with which it is numbered; else NO_FUNCTION */
@@ -21,6 +22,15 @@ struct function_info {
 extern const struct function_info function_infos[FUNCTION_COUNT];
 extern void *const wrappers[FUNCTION_COUNT];
 extern void *const site_wrappers[FUNCTION_COUNT]; /* choose the site, and go on to those */
+
+/* These two record a traced function's calls. The second takes no short way, and chooses sites. */
+extern void *const trace_wrappers[FUNCTION_COUNT];
+extern void *const general_wrappers[FUNCTION_COUNT];
+
+extern const char *const group_names[GROUP_COUNT];
+
+/* The filter may be NULL. */
+bool function_passes(const struct function_info *info, const char *filter);
 
 /* The names of the members of `real`, in order: first the wrapped functions, then these. */
 extern const char query_names[QUERY_COUNT][FUNCTION_NAME_SIZE];

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "collectors/counters/plan.h"
+#include "collectors/traces/tracer.h"
 #include "collectors/watcher/watcher.h"
 #include "common/install.h"
 #include "common/modes.h"
@@ -117,6 +118,13 @@ static int work_as_root(struct meters *meters)
     return 0;
 }
 
+static int start_tracer(void)
+{
+    char request[sizeof step_spool + sizeof BEGUN_SUFFIX];
+    snprintf(request, sizeof request, "%s" BEGUN_SUFFIX, step_spool);
+    return order.modes & MODE_TRACE ? tracer_start(step_spool, request) : -1;
+}
+
 int main(int argc, char **argv)
 {
     struct error err = {"jobprof-watcher is run by jobprof's Slurm plugin, not by hand"};
@@ -134,6 +142,7 @@ int main(int argc, char **argv)
     if (become_user() < 0 || (keeps_perfmon && keep_only_perfmon() < 0))
         return EXIT_FAILURE;
 
+    int tracer = start_tracer();
     meters_begin(&meters, &order, tasks.gpus);
     struct watcher *watcher = watcher_create(step_spool, &order, &meters);
     if (!watcher)
@@ -145,6 +154,7 @@ int main(int argc, char **argv)
         continue;
     meters_end(&meters, &order, step_spool);
     watcher_update_timeline(watcher);
+    tracer_end(tracer);
     close(STDIN_FILENO);
     meters_close(&meters);
     watcher_destroy(watcher);

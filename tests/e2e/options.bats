@@ -19,8 +19,8 @@ load jobs
         run -1 as_user "${words[0]}" --profile-mpi=cuonts "${words[@]:1}"
         contains "$output" 'unknown mode "cuonts"; the modes are none, summary, counts'
     done
-    run -1 as_user env SLURM_PROFILE_MPI=trace srun touch ran
-    contains "$output" 'SLURM_PROFILE_MPI: unknown mode "trace"'
+    run -1 as_user env SLURM_PROFILE_MPI=traces srun touch ran
+    contains "$output" 'SLURM_PROFILE_MPI: unknown mode "traces"'
     run -1 as_user srun --profile-mpi=counts --profile-mpi-dir=%q touch ran
     contains "$output" '--profile-mpi-dir: unknown pattern "%q"'
     equal "$(ls -A)" ""
@@ -39,7 +39,7 @@ load jobs
 
 @test "list shows the modes and runs nothing" {
     run -0 as_user srun --profile-mpi=LIST touch ran
-    equal "$(awk 'NR > 1 { print $1 }' <<<"$output" | xargs)" "none summary counts timings backtrace hardware timeline sample io"
+    equal "$(awk 'NR > 1 { print $1 }' <<<"$output" | xargs)" "none summary counts timings backtrace hardware timeline sample io trace"
     equal "$(ls -A)" ""
 }
 

@@ -26,7 +26,7 @@ END_TEST
 
 static const char *const bad_modes[][2] = {
     {"count", "unknown mode \"count\"; the modes are none, summary, counts"},
-    {"summary,trace", "unknown mode \"trace\""},
+    {"summary,traces", "unknown mode \"traces\""},
     {" ,", "no mode is given; the modes are"},
     {"none,counts", "\"none\" cannot go with another"},
 };

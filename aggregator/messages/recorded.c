@@ -1,0 +1,235 @@
+#include "aggregator/messages/recorded.h"
+
+#include "aggregator/messages/recorded_lane.h"
+
+/* A cell gives at most an entry and a return, and a chunk or a thread's end a gap and a call. */
+#define EVENTS_PER_CELL 2
+#define EVENTS_PER_CHUNK 6
+
+struct recorded {
+    GPtrArray *ranks;
+    GArray *threads; /* by lane */
+    GHashTable *ranks_by_key;
+    struct chunk_files *files;
+};
+
+/* What the trace has already. */
+struct known {
+    GHashTable *nodes;
+    GHashTable *clocks;
+    GHashTable *sites;
+};
+
+static struct recorded_thread *thread_at(const struct recorded *recorded, uint32_t lane)
+{
+    return &g_array_index(recorded->threads, struct recorded_thread, lane);
+}
+
+static void *open_lane(struct trace *trace, uint32_t lane, struct error *err)
+{
+    (void)err;
+    const struct recorded *recorded = trace->data;
+    return recorded_lane_open(trace, recorded->files, thread_at(recorded, lane));
+}
+
+static void free_rank(void *data)
+{
+    struct recorded_rank *rank = data;
+    g_array_unref(rank->states);
+    g_array_unref(rank->sites);
+    g_free(rank);
+}
+
+static void release(void *data)
+{
+    struct recorded *recorded = data;
+    for (guint i = 0; i < recorded->threads->len; i++)
+        g_array_unref(thread_at(recorded, i)->chunks.places);
+    chunk_files_close(recorded->files);
+    g_array_unref(recorded->threads);
+    g_hash_table_unref(recorded->ranks_by_key);
+    g_ptr_array_unref(recorded->ranks);
+    g_free(recorded);
+}
+
+static const struct trace_reader reader = {open_lane, recorded_lane_read, recorded_lane_close,
+                                           release};
+
+static void set_number(GArray *numbers, uint32_t index, uint32_t number)
+{
+    g_array_set_size(numbers, MAX(numbers->len, index + 1));
+    g_array_index(numbers, uint32_t, index) = number;
+}
+
+static GArray *add_states(struct trace *trace, const struct traced_process *process)
+{
+    GArray *states = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    for (guint i = 0; i < process->functions->len; i++) {
+        const struct traced_function *function =
+            &g_array_index(process->functions, struct traced_function, i);
+        uint32_t state = trace_add_state(trace, function->name, STATE_MPI);
+        trace_state_at(trace, state)->is_left_out = !function->is_shown;
+        set_number(states, function->number, state + 1);
+    }
+    return states;
+}
+
+static uint32_t add_site(struct trace *trace, const struct part_place *place)
+{
+    g_autofree char *nameless =
+        g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", place->module, place->offset);
+    return trace_add_site(trace, place->caller[0] ? place->caller : nameless, place->file,
+                          place->line);
+}
+
+static GArray *add_sites(struct trace *trace, const struct traced_process *process,
+                         GHashTable *known)
+{
+    GArray *sites = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    for (guint i = 0; i < process->sites->len; i++) {
+        const struct traced_site *site = &g_array_index(process->sites, struct traced_site, i);
+        const struct part_place *place = site->place;
+        char *key = place->caller[0]
+                        ? g_strdup_printf("%u %s\n%s", place->line, place->caller, place->file)
+                        : g_strdup_printf("%p", (const void *)place);
+        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(known, key));
+        number = number ? number : add_site(trace, place) + 1;
+        g_hash_table_insert(known, key, GUINT_TO_POINTER(number));
+        set_number(sites, site->number, number);
+    }
+    return sites;
+}
+
+static uint32_t node_of(struct trace *trace, const char *name, GHashTable *known)
+{
+    if (!g_hash_table_contains(known, name))
+        g_hash_table_insert(known, (char *)name,
+                            GUINT_TO_POINTER(trace_add_node(trace, name, "node", -1)));
+    return GPOINTER_TO_UINT(g_hash_table_lookup(known, name));
+}
+
+static uint32_t clock_of(const struct traced_process *process, GHashTable *known)
+{
+    g_autofree char *key = g_strdup_printf("%u %u", process->part, process->facts.clock);
+    if (!g_hash_table_contains(known, key))
+        g_hash_table_insert(known, g_strdup(key), GUINT_TO_POINTER(g_hash_table_size(known)));
+    return GPOINTER_TO_UINT(g_hash_table_lookup(known, key));
+}
+
+static void add_lanes(struct trace *trace, const struct recorded_rank *rank)
+{
+    struct recorded *recorded = trace->data;
+    const GArray *threads = rank->process->threads;
+    for (guint i = 0; i < threads->len; i++) {
+        g_autofree char *name = g_strdup_printf("thread %u", i);
+        struct recorded_thread thread = {
+            rank,
+            &g_array_index(threads, struct part_trace_thread, i),
+            {g_array_new(FALSE, FALSE, sizeof(struct chunk_place)), 0}};
+        trace_add_lane(trace, name, 0);
+        g_array_append_val(recorded->threads, thread);
+    }
+}
+
+static void add_rank(struct trace *trace, const struct traced_process *process, bool is_alone,
+                     const struct known *known)
+{
+    struct recorded *recorded = trace->data;
+    uint32_t count = trace->ranks->len;
+    uint32_t number = is_alone ? count : (uint32_t)process->rank;
+    if (!process->threads->len || (count && trace_rank_at(trace, count - 1)->number == number))
+        return;
+    struct recorded_rank *rank = g_new(struct recorded_rank, 1);
+    *rank = (struct recorded_rank){.process = process,
+                                   .number = number,
+                                   .first_lane = trace->lanes->len,
+                                   .is_alone = is_alone,
+                                   .states = add_states(trace, process),
+                                   .sites = add_sites(trace, process, known->sites)};
+    g_ptr_array_add(recorded->ranks, rank);
+    g_hash_table_insert(recorded->ranks_by_key, (void *)&process->facts.key, rank);
+    /* Worlds that each start when they like have not waited for each other in MPI_Init. */
+    const int64_t *ends_ns = is_alone ? (const int64_t[]){0, 0} : process->facts.ends_ns;
+    trace_add_rank(trace, (struct trace_rank){.number = number,
+                                              .node = node_of(trace, process->node, known->nodes),
+                                              .clock = clock_of(process, known->clocks),
+                                              .ends_ns = {ends_ns[0], ends_ns[1]}});
+    add_lanes(trace, rank);
+}
+
+static int compare_ranks(const void *first, const void *second)
+{
+    return COMPARE((*(struct traced_process *const *)first)->rank,
+                   (*(struct traced_process *const *)second)->rank);
+}
+
+static void add_ranks(struct trace *trace, const struct run *run)
+{
+    const GPtrArray *processes = run->trace->processes;
+    bool are_alone = run->world_size == 1 && processes->len > 1;
+    g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) clocks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) sites = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    for (guint i = 0; i < processes->len; i++)
+        g_ptr_array_add(sorted, processes->pdata[i]);
+    g_ptr_array_sort(sorted, compare_ranks);
+    for (guint i = 0; i < sorted->len; i++)
+        add_rank(trace, sorted->pdata[i], are_alone, &(struct known){nodes, clocks, sites});
+    trace->world_size = are_alone ? processes->len : (uint32_t)run->world_size;
+    if (are_alone) {
+        trace_add_note(trace, "its ranks are %u worlds of one rank each", processes->len);
+        return;
+    }
+    struct trace_comm *world = trace_comm(trace, CELL_WORLD);
+    world->is_world = true;
+    world->size = trace->world_size;
+}
+
+static struct chunk_list *find_list(void *context, uint64_t key, uint32_t thread)
+{
+    const struct recorded *recorded = context;
+    const struct recorded_rank *rank = g_hash_table_lookup(recorded->ranks_by_key, &key);
+    if (!rank || thread >= rank->process->threads->len)
+        return NULL;
+    return &thread_at(recorded, rank->first_lane + thread)->chunks;
+}
+
+static void find_chunks(struct trace *trace, const struct job *job, const struct run_trace *facts)
+{
+    struct recorded *recorded = trace->data;
+    g_autofree char *folder = g_path_get_dirname(job->parts->pdata[0]);
+    recorded->files = chunk_files_open(folder, find_list, recorded, trace);
+    guint bare_threads = 0;
+    for (guint i = 0; i < recorded->threads->len; i++) {
+        struct recorded_thread *thread = thread_at(recorded, i);
+        struct chunk_list *chunks = &thread->chunks;
+        chunk_list_sort(chunks);
+        trace_lane_at(trace, i)->events = EVENTS_PER_CELL * chunks->cells +
+                                          EVENTS_PER_CHUNK * ((uint64_t)chunks->places->len + 1);
+        bare_threads += !chunks->cells && thread->facts->calls;
+    }
+    if (facts->kept_calls < facts->calls) {
+        struct trace_loss loss = run_trace_loss(facts);
+        trace_add_note(trace, "calls are missing: %s. %s", loss.why, loss.remedy);
+    } else if (bare_threads) {
+        trace_add_note(trace, "calls are missing: a file *" TRACE_SUFFIX " has gone from %s",
+                       folder);
+    }
+}
+
+struct trace *recorded_trace_open(const struct job *job, const struct run *run, struct error *err)
+{
+    if (!run->trace) {
+        fail(err, "run %s has no trace: that is recorded with --profile-mpi=trace", run->id);
+        return NULL;
+    }
+    struct recorded *recorded = g_new(struct recorded, 1);
+    *recorded = (struct recorded){g_ptr_array_new_with_free_func(free_rank),
+                                  g_array_new(FALSE, FALSE, sizeof(struct recorded_thread)),
+                                  g_hash_table_new(g_int64_hash, g_int64_equal), NULL};
+    struct trace *trace = trace_create(&reader, recorded);
+    add_ranks(trace, run);
+    find_chunks(trace, job, run->trace);
+    return trace;
+}

@@ -1,0 +1,34 @@
+/* The file that a step's trace goes to on one node, and its limits. */
+#ifndef JOBPROF_COLLECTORS_TRACES_OUTPUT_H
+#define JOBPROF_COLLECTORS_TRACES_OUTPUT_H
+
+#include "common/error.h"
+#include "formats/trace.h"
+#include "formats/trace_chunk.h"
+
+struct trace_place {
+    char *stem;         /* the path, without its suffix; the output takes it over */
+    uint32_t limit_mib; /* 0 for none */
+    bool is_in_spool;
+};
+
+struct trace_output;
+
+/* Never fails: without a stem, for the given cause, it has stopped from the start. */
+struct trace_output *output_open(struct trace_place place, const struct error *cause);
+
+/* Empties the writer. Returns the bytes that it has taken, or 0 if they are lost. */
+size_t output_add(struct trace_output *output, struct chunk_writer *writer);
+
+/* True once there is only just room for what so many threads still hold, or none. */
+bool output_must_end(struct trace_output *output, size_t threads);
+
+/* Fills in all but the counts. */
+void output_explain(const struct trace_output *output, struct trace_outcome *outcome);
+
+void output_close(struct trace_output *output);
+
+/* What may be taken of the spool for traces. The rest is for the totals and the parts. */
+uint64_t spool_spare_bytes(int descriptor);
+
+#endif
