@@ -36,7 +36,7 @@ include etc/Local.am
 include packaging/Local.am
 
 if HAVE_NODE
-dist_man_MANS += man/jobprof.1 man/jobprof.conf.5
+dist_man_MANS += man/jobprof.1 man/jobprof.conf.5 man/jobprof-helpers.8
 include injector/Local.am
 include collectors/Local.am
 include aggregator/Local.am
