@@ -58,9 +58,9 @@ void job_prolog(spank_t spank, const struct config *config)
     struct job_owner owner = {
         job_variable(spank, "SLURM_JOB_USER"), job_variable(spank, "SLURM_JOB_ACCOUNT"),
         job_variable(spank, "SLURM_JOB_PARTITION"), job_variable(spank, "SLURM_JOB_RESERVATION")};
-    const char *sharing = job_variable(spank, "SLURM_JOB_OVERSUBSCRIBE");
     facts.may_have_access = policy_allows_access(config, &owner);
-    facts.is_exclusive = sharing && strcmp(sharing, "NO") == 0;
+    facts.is_exclusive = policy_is_exclusive(job_variable(spank, "SLURM_JOB_OVERSUBSCRIBE"),
+                                             job_variable(spank, "SLURM_JOB_EXCLUSIVE"));
     facts.default_modes = policy_default_modes(config, report_job_id(spank), &owner);
     struct error err;
     char job_spool[PATH_MAX];

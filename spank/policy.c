@@ -1,5 +1,7 @@
 #include "spank/policy.h"
 
+#include <string.h>
+
 #include "common/modes.h"
 #include "common/names.h"
 
@@ -40,6 +42,14 @@ bool policy_allows_access(const struct config *config, const struct job_owner *o
     return is_on(perf->users, owner->user) || is_on(perf->accounts, owner->account) ||
            is_on(perf->partitions, owner->partition) ||
            is_on(perf->reservations, owner->reservation);
+}
+
+bool policy_is_exclusive(const char *oversubscribe, const char *exclusive)
+{
+    /* Slurm 26.05 brought the second, and its "NO" in the first is that of an ordinary job. */
+    if (exclusive)
+        return strcmp(exclusive, "NODE") == 0;
+    return oversubscribe && strcmp(oversubscribe, "NO") == 0;
 }
 
 int policy_read_modes(const struct config *config, const char *text, unsigned *modes,

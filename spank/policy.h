@@ -24,6 +24,10 @@ bool policy_selects(const struct selection *selection, const char *name);
 /* True if the job is on one of the perf_access lists. */
 bool policy_allows_access(const struct config *config, const struct job_owner *owner);
 
+/* Whether the job has its nodes to itself, by the prolog's SLURM_JOB_OVERSUBSCRIBE and
+ * SLURM_JOB_EXCLUSIVE. Each is NULL where Slurm does not set it. */
+bool policy_is_exclusive(const char *oversubscribe, const char *exclusive);
+
 /* Reads what a user asks for, and refuses what the site does not allow. */
 int policy_read_modes(const struct config *config, const char *text, unsigned *modes,
                       struct error *err);

@@ -36,8 +36,30 @@ START_TEST(a_rollout_takes_its_share_of_jobs_and_keeps_them_as_it_grows)
 }
 END_TEST
 
+static const struct {
+    const char *oversubscribe;
+    const char *exclusive;
+    bool is_exclusive;
+} sharings[] = {
+    {NULL, NULL, false},   /* Slurm 22.05 */
+    {"NO", NULL, true},    /* 24.11 and 25.11: --exclusive */
+    {"OK", NULL, false},   /* an ordinary job */
+    {"USER", NULL, false}, /* --exclusive=user */
+    {"NO", "NODE", true},  /* 26.05: the same three */
+    {"NO", "NO", false},   {"NO", "USER", false},
+};
+
+START_TEST(only_an_exclusive_job_has_its_nodes_to_itself_on_every_slurm)
+{
+    ck_assert(policy_is_exclusive(sharings[_i].oversubscribe, sharings[_i].exclusive) ==
+              sharings[_i].is_exclusive);
+}
+END_TEST
+
 void add_policy_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, only_an_exclusive_job_has_its_nodes_to_itself_on_every_slurm, 0,
+                        ROWS(sharings));
     tcase_add_loop_test(tests, a_name_must_be_included_and_not_excluded, 0, ROWS(selections));
     tcase_add_loop_test(tests, a_rollout_takes_its_share_of_jobs_and_keeps_them_as_it_grows, 0, 4);
 }
