@@ -98,6 +98,17 @@ static uint32_t allocated(const slurm_job_info_t *info, const char *resource, ui
     return found ? (uint32_t)strtoul(found + strlen(resource), NULL, 10) : otherwise;
 }
 
+static int load_job(job_info_msg_t **answer, uint32_t id)
+{
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+    slurm_step_id_t job = SLURM_STEP_ID_INITIALIZER;
+    job.job_id = id;
+    return slurm_load_job(answer, job, SHOW_ALL);
+#else
+    return slurm_load_job(answer, id, SHOW_ALL);
+#endif
+}
+
 static int ask(struct job_facts *facts, const struct job_ending *ending, struct error *err)
 {
     const struct passwd *user = getpwuid(facts->uid);
@@ -107,7 +118,7 @@ static int ask(struct job_facts *facts, const struct job_ending *ending, struct 
         setenv("SLURM_CONF", ending->slurm_conf, 1);
     slurm_init(NULL);
     job_info_msg_t *answer = NULL;
-    if (slurm_load_job(&answer, facts->id, SHOW_ALL) != SLURM_SUCCESS)
+    if (load_job(&answer, facts->id) != SLURM_SUCCESS)
         return errno == ESLURM_INVALID_JOB_ID ? 0
                                               : fail(err, "cannot ask slurmctld about job %u: %s",
                                                      facts->id, slurm_strerror(errno));
