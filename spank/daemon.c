@@ -2,12 +2,19 @@
 
 #include <slurm/slurm.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "spank/node.h"
 
 #define KILL_WAIT_MARGIN_MS 500U
+
+/* slurmstepd inherits slurmd's environment, and no job does. */
+#define MOUNTS_VARIABLE "JOBPROF_SLURMD_MOUNTS"
+#define NAMESPACE_NAME_SIZE 64
 
 extern slurm_conf_t slurm_conf __attribute__((weak));
 extern FILE *slurm_log_fp(void) __attribute__((weak));
@@ -30,6 +37,26 @@ bool daemon_runs_prolog_in_job(void)
 #else
     return false;
 #endif
+}
+
+static bool name_mounts(char name[NAMESPACE_NAME_SIZE])
+{
+    memset(name, 0, NAMESPACE_NAME_SIZE);
+    return readlink("/proc/self/ns/mnt", name, NAMESPACE_NAME_SIZE - 1) > 0;
+}
+
+void daemon_note_mounts(void)
+{
+    char name[NAMESPACE_NAME_SIZE];
+    if (name_mounts(name))
+        setenv(MOUNTS_VARIABLE, name, 1);
+}
+
+bool daemon_has_own_mounts(void)
+{
+    char name[NAMESPACE_NAME_SIZE];
+    const char *of_slurmd = getenv(MOUNTS_VARIABLE);
+    return of_slurmd && name_mounts(name) && strcmp(name, of_slurmd) != 0;
 }
 
 const char *daemon_cluster_name(void)

@@ -13,6 +13,13 @@ unsigned daemon_hook_milliseconds(const struct config *config);
 /* PrologFlags=RunInJob, under which our prolog and epilog are never called. */
 bool daemon_runs_prolog_in_job(void);
 
+/* For slurmd to call, so that its steps can answer the next question. */
+void daemon_note_mounts(void);
+
+/* Whether this slurmstepd was started inside its job's mount namespace, as under EntireStepInNS
+ * and namespace/linux. The epilog cannot see what it mounts there. */
+bool daemon_has_own_mounts(void);
+
 /* May be NULL. */
 const char *daemon_cluster_name(void);
 

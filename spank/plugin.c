@@ -5,6 +5,7 @@
 #include "runner/root/paranoid.h"
 #include "spank/access.h"
 #include "spank/client.h"
+#include "spank/daemon.h"
 #include "spank/helper.h"
 #include "spank/job_hooks.h"
 #include "spank/options.h"
@@ -33,10 +34,12 @@ static const struct config *read_config(int argc, char **argv, notify_function *
 
 int slurm_spank_init(spank_t spank, int ac, char **argv)
 {
-    if (is_client() || spank_remote(spank))
+    if (is_client() || spank_remote(spank)) {
         options_register(spank);
-    else if (spank_context() == S_CTX_SLURMD)
+    } else if (spank_context() == S_CTX_SLURMD) {
+        daemon_note_mounts();
         read_config(ac, argv, NULL);
+    }
     return ESPANK_SUCCESS;
 }
 

@@ -123,8 +123,9 @@ static int make_spool(spank_t spank, const struct config *config, struct error *
         spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &identity.groups, &identity.group_count) !=
             ESPANK_SUCCESS)
         return fail(err, "Slurm has not given the job's user");
+    unsigned tmpfs_mib = daemon_has_own_mounts() ? 0 : config->spool_max_mib;
     if (node_job_spool(spank, config, step.job_spool, err) < 0 ||
-        spool_create(step.job_spool, &identity, config->spool_max_mib, err) < 0) {
+        spool_create(step.job_spool, &identity, tmpfs_mib, err) < 0) {
         tell_admin(err->text);
         return -1;
     }
