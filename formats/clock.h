@@ -20,14 +20,25 @@ static inline uint64_t clock_ns(clockid_t clock)
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+/* Arm's is the system counter, which takes up to 40 ns a tick. */
+static inline uint64_t clock_cycle_counter(void)
+{
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    uint64_t ticks = 0;
+    /* Without the barrier, the CPU may read it long before the call that is timed has ended. */
+    __asm__ volatile("isb\n\tmrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#else
+    return clock_ns(CLOCK_MONOTONIC);
+#endif
+}
+
 static inline uint64_t clock_ticks(uint32_t source)
 {
-#ifdef __x86_64__
     if (__builtin_expect(source == TICKS_CYCLE_COUNTER, 1))
-        return __builtin_ia32_rdtsc();
-#else
-    (void)source;
-#endif
+        return clock_cycle_counter();
     return clock_ns(CLOCK_MONOTONIC);
 }
 

@@ -1,11 +1,12 @@
 #include "injector/mpi/tick_source.h"
 
+#include <stdbool.h>
+#include <stdlib.h>
+
 #ifdef __x86_64__
 
 #include <cpuid.h>
 #include <fcntl.h>
-#include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,19 +34,24 @@ static bool kernel_keeps_time_by_it(void)
     return is_counter;
 }
 
-enum tick_source best_tick_source(void)
+static bool counter_is_steady(void)
 {
-    if (getenv("JOBPROF_TEST_NO_CYCLE_COUNTER"))
-        return TICKS_MONOTONIC;
-    return kernel_keeps_time_by_it() || cpu_says_invariant() ? TICKS_CYCLE_COUNTER
-                                                             : TICKS_MONOTONIC;
+    return kernel_keeps_time_by_it() || cpu_says_invariant();
 }
 
 #else
 
-enum tick_source best_tick_source(void)
+/* Arm's runs at one rate for all cores, and Linux lets every process read it. */
+static bool counter_is_steady(void)
 {
-    return TICKS_MONOTONIC;
+    return true;
 }
 
 #endif
+
+enum tick_source best_tick_source(void)
+{
+    if (getenv("JOBPROF_TEST_NO_CYCLE_COUNTER"))
+        return TICKS_MONOTONIC;
+    return counter_is_steady() ? TICKS_CYCLE_COUNTER : TICKS_MONOTONIC;
+}
