@@ -159,6 +159,9 @@ static bool protect_symbols(const struct object *object, int extra_protection)
         protection |= PROT_EXEC;
     uintptr_t start = page_start((uintptr_t)object->symbols);
     uintptr_t end = object->base + segment->p_vaddr + segment->p_memsz;
+    /* On Arm the library's code is in the same segment, and would lose its branch protection. */
+    if ((uintptr_t)object->strings > (uintptr_t)object->symbols && (uintptr_t)object->strings < end)
+        end = (uintptr_t)object->strings;
     return mprotect((void *)start, end - start, protection) == 0;
 }
 
