@@ -3,6 +3,14 @@
 #define MAX_CELL_BYTES ((size_t)7 * MAX_VARINT_BYTES)
 #define LENGTHS_BYTES (COLUMN_COUNT * sizeof(uint32_t))
 #define COMPRESSION_LEVEL 1
+#define MAX_TICK_SHIFT 16
+
+/* That leaves 4 to 16 ns. Arm's counters may tick only every 40 ns. */
+#ifdef __x86_64__
+#define TICK_SHIFT 4
+#else
+#define TICK_SHIFT 0
+#endif
 
 static bool has_times(unsigned kind)
 {
@@ -28,8 +36,8 @@ static inline void put(struct chunk_writer *writer, enum column which, uint64_t 
 
 static void put_times(struct chunk_writer *writer, const struct cell *cell)
 {
-    uint64_t entry = cell->entry_ticks >> CHUNK_TICK_SHIFT;
-    uint64_t exit = cell->exit_ticks >> CHUNK_TICK_SHIFT;
+    uint64_t entry = cell->entry_ticks >> TICK_SHIFT;
+    uint64_t exit = cell->exit_ticks >> TICK_SHIFT;
     put(writer, COLUMN_PAUSES, entry - writer->history.time);
     put(writer, COLUMN_LENGTHS, exit - entry);
     writer->history.time = exit;
@@ -37,7 +45,7 @@ static void put_times(struct chunk_writer *writer, const struct cell *cell)
         put(writer, COLUMN_SITES, cell->site);
     } else if (cell->kind == CELL_POLLS) {
         put(writer, COLUMN_BYTES, cell->calls);
-        put(writer, COLUMN_LENGTHS, cell->inside_ticks >> CHUNK_TICK_SHIFT);
+        put(writer, COLUMN_LENGTHS, cell->inside_ticks >> TICK_SHIFT);
     }
 }
 
@@ -97,6 +105,7 @@ size_t chunk_pack(struct chunk_writer *writer, ZSTD_CCtx *compressor, struct pac
     packed->head = writer->head;
     memcpy(packed->head.magic, CHUNK_MAGIC, sizeof packed->head.magic);
     packed->head.format = CHUNK_FORMAT;
+    packed->head.tick_shift = TICK_SHIFT;
     packed->head.packed_bytes = (uint32_t)output.pos;
     writer->head.sequence++;
     writer->head.cells = 0;
@@ -117,7 +126,8 @@ const char *chunk_head_problem(const struct chunk_head *head)
         return "it is damaged";
     if (head->format != CHUNK_FORMAT)
         return "it is in the format of a later jobprof";
-    return head->packed_bytes > CHUNK_MAX_PACKED_BYTES || head->cells > CHUNK_MAX_BYTES
+    return head->packed_bytes > CHUNK_MAX_PACKED_BYTES || head->cells > CHUNK_MAX_BYTES ||
+                   head->tick_shift > MAX_TICK_SHIFT
                ? "it is damaged"
                : NULL;
 }
@@ -144,6 +154,7 @@ bool chunk_unpack(struct chunk_reader *reader, ZSTD_DCtx *decompressor,
     }
     reader->history = (struct chunk_history){0};
     reader->cells_left = packed->head.cells;
+    reader->tick_shift = packed->head.tick_shift % (MAX_TICK_SHIFT + 1);
     return true;
 }
 
@@ -156,14 +167,14 @@ static void get_times(struct chunk_reader *reader, struct cell *cell)
 {
     uint64_t entry = reader->history.time + get(reader, COLUMN_PAUSES);
     reader->history.time = entry + get(reader, COLUMN_LENGTHS);
-    cell->entry_ticks = entry << CHUNK_TICK_SHIFT;
-    cell->exit_ticks = reader->history.time << CHUNK_TICK_SHIFT;
+    cell->entry_ticks = entry << reader->tick_shift;
+    cell->exit_ticks = reader->history.time << reader->tick_shift;
     if (cell->kind == CELL_CALL) {
         cell->calls = 1;
         cell->site = get(reader, COLUMN_SITES);
     } else if (cell->kind == CELL_POLLS) {
         cell->calls = (uint32_t)get(reader, COLUMN_BYTES);
-        cell->inside_ticks = get(reader, COLUMN_LENGTHS) << CHUNK_TICK_SHIFT;
+        cell->inside_ticks = get(reader, COLUMN_LENGTHS) << reader->tick_shift;
     }
 }
 

@@ -26,12 +26,10 @@
 #define CHUNK_MAX_BYTES ((size_t)32 * 1024)
 #define CHUNK_MAX_PACKED_BYTES (2 * CHUNK_MAX_BYTES)
 
-/* Times lose this many of their lowest bits, which leaves 4 to 16 ns. */
-#define CHUNK_TICK_SHIFT 4
-
 struct chunk_head {
     char magic[6];
-    uint16_t format;
+    uint8_t format;
+    uint8_t tick_shift; /* times have lost this many of their lowest bits */
     uint32_t packed_bytes;
     uint32_t cells;
     uint32_t thread;
@@ -85,6 +83,7 @@ const char *chunk_head_problem(const struct chunk_head *head);
 
 struct chunk_reader {
     uint32_t cells_left;
+    unsigned tick_shift;
     struct chunk_history history;
     struct varints columns[COLUMN_COUNT];
     uint8_t *bytes; /* NULL to begin with; for g_free */

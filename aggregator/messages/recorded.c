@@ -177,10 +177,8 @@ static void add_ranks(struct trace *trace, const struct run *run)
     for (guint i = 0; i < sorted->len; i++)
         add_rank(trace, sorted->pdata[i], are_alone, &(struct known){nodes, clocks, sites});
     trace->world_size = are_alone ? processes->len : (uint32_t)run->world_size;
-    if (are_alone) {
-        trace_add_note(trace, "its ranks are %u worlds of one rank each", processes->len);
+    if (are_alone)
         return;
-    }
     struct trace_comm *world = trace_comm(trace, CELL_WORLD);
     world->is_world = true;
     world->size = trace->world_size;
@@ -195,10 +193,10 @@ static struct chunk_list *find_list(void *context, uint64_t key, uint32_t thread
     return &thread_at(recorded, rank->first_lane + thread)->chunks;
 }
 
-static void find_chunks(struct trace *trace, const struct job *job, const struct run_trace *facts)
+/* Returns how many threads that have made calls have no chunk. */
+static guint find_chunks(struct trace *trace, const char *folder)
 {
     struct recorded *recorded = trace->data;
-    g_autofree char *folder = g_path_get_dirname(job->parts->pdata[0]);
     recorded->files = chunk_files_open(folder, find_list, recorded, trace);
     guint bare_threads = 0;
     for (guint i = 0; i < recorded->threads->len; i++) {
@@ -209,12 +207,46 @@ static void find_chunks(struct trace *trace, const struct job *job, const struct
                                           EVENTS_PER_CHUNK * ((uint64_t)chunks->places->len + 1);
         bare_threads += !chunks->cells && thread->facts->calls;
     }
+    return bare_threads;
+}
+
+static bool has_chunks(const struct recorded *recorded)
+{
+    for (guint i = 0; i < recorded->threads->len; i++) {
+        if (thread_at(recorded, i)->chunks.cells)
+            return true;
+    }
+    return false;
+}
+
+static void explain_absence(const struct trace *trace, const struct run *run, const char *folder,
+                            struct error *err)
+{
+    const struct step *step = run->steps->pdata[0];
+    if (trace->notes->len)
+        fail(err, "%s", (char *)trace->notes->pdata[trace->notes->len - 1]);
+    else if (step->facts.flags & STEP_ALSO_BY_DEFAULT)
+        fail(err, "the trace of run %s is only in the report that was asked for", run->id);
+    else
+        fail(err, "the trace of run %s has gone: %s has no file *" TRACE_SUFFIX " of it", run->id,
+             folder);
+}
+
+static void add_notes(struct trace *trace, const struct run *run, bool lacks_file)
+{
+    const struct run_trace *facts = run->trace;
+    if (run->world_size == 1 && facts->processes->len > 1)
+        trace_add_note(trace, "its ranks are %u worlds of one rank each", facts->processes->len);
+    if (trace->ranks->len < trace->world_size)
+        trace_add_note(trace, "it has only %u of the run's %u ranks", trace->ranks->len,
+                       trace->world_size);
+    if (g_hash_table_size(run->last_calls))
+        trace_add_note(trace, "the run did not finish, and each rank's trace ends where it was");
     if (facts->kept_calls < facts->calls) {
         struct trace_loss loss = run_trace_loss(facts);
         trace_add_note(trace, "calls are missing: %s. %s", loss.why, loss.remedy);
-    } else if (bare_threads) {
-        trace_add_note(trace, "calls are missing: a file *" TRACE_SUFFIX " has gone from %s",
-                       folder);
+    } else if (lacks_file) {
+        trace_add_note(trace, "calls are missing: a file *" TRACE_SUFFIX " has gone from data/");
     }
 }
 
@@ -230,6 +262,13 @@ struct trace *recorded_trace_open(const struct job *job, const struct run *run, 
                                   g_hash_table_new(g_int64_hash, g_int64_equal), NULL};
     struct trace *trace = trace_create(&reader, recorded);
     add_ranks(trace, run);
-    find_chunks(trace, job, run->trace);
+    g_autofree char *folder = g_path_get_dirname(job->parts->pdata[0]);
+    guint bare_threads = find_chunks(trace, folder);
+    if (run->trace->kept_calls && !has_chunks(recorded)) {
+        explain_absence(trace, run, folder, err);
+        trace_free(trace);
+        return NULL;
+    }
+    add_notes(trace, run, bare_threads > 0);
     return trace;
 }

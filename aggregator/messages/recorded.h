@@ -5,8 +5,9 @@
 #include "aggregator/merge/job.h"
 #include "aggregator/messages/trace.h"
 
-/* Fails if the run was not traced. What its files lack is a gap in the trace, and a note says why.
- * It reads the head of each chunk in the job's folder. The job must outlast the trace. */
+/* Fails if the run was not traced, or its files are not there. What they lack is a gap in the
+ * trace, and a note says why. It reads the head of each chunk in the job's folder. The job must
+ * outlast the trace. */
 struct trace *recorded_trace_open(const struct job *job, const struct run *run, struct error *err);
 
 #endif

@@ -302,11 +302,11 @@ static void skip_to(struct lane *lane, uint64_t calls)
 static void end_lane(struct lane *lane)
 {
     const struct part_trace_thread *facts = lane->thread->facts;
+    unsigned shift = lane->reader.tick_shift;
     struct cell unfinished = {.kind = CELL_CALL,
                               .function = (uint16_t)facts->open_function,
                               .calls = 1,
-                              .entry_ticks = facts->open_ticks >> CHUNK_TICK_SHIFT
-                                                                      << CHUNK_TICK_SHIFT};
+                              .entry_ticks = facts->open_ticks >> shift << shift};
     struct span call = {ns_of(lane, facts->open_ticks), lane->facts->last_ns};
     skip_to(lane, facts->calls);
     show_gap(lane, MAX(facts->open_function ? call.entry_ns : call.exit_ns, lane->ns));
