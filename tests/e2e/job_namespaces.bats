@@ -5,11 +5,11 @@ bats_require_minimum_version 1.5.0
 load helpers
 load jobs
 
-setup_file() {
+use_cluster_with_job_namespaces() {
     local first=$JOBPROF_CLUSTER
     needs_own_mounts
-    as_admin slurmd -V | sed 's/.* //; 1i 24.11' | sort --version-sort --check=quiet ||
-        skip "this Slurm has no EntireStepInNS"
+    printf '%s\n' 24.11 "$(as_admin slurmd -V | sed 's/.* //')" |
+        sort --version-sort --check=quiet || skip "this Slurm has no EntireStepInNS"
     export JOBPROF_CLUSTER=$first-contained
     install -d --mode=755 "$JOBPROF_CLUSTER"/{,private}
     sed "s|$first|$JOBPROF_CLUSTER|" "$first/jobprof.conf" >"$JOBPROF_CLUSTER/jobprof.conf"
@@ -18,24 +18,24 @@ setup_file() {
     PLUGSTACK=$(sed "s|$first|$JOBPROF_CLUSTER|" "$first/plugstack.conf") \
     SLURM_EXTRA=$'JobContainerType=job_container/tmpfs\nPrologFlags=Contain' \
         "$CHECKOUT/scripts/cluster" up
+    enter_new_folder
 }
 
-teardown_file() {
+teardown() {
     if [[ $JOBPROF_CLUSTER == *-contained ]]; then
         "$CHECKOUT/scripts/cluster" down
     fi
 }
 
-@test "a profile by default is delivered under EntireStepInNS" {
+@test "both kinds of profile are delivered under EntireStepInNS" {
+    use_cluster_with_job_namespaces
+    run -0 as_user srun --mpi=pmix -N2 -n2 --profile-mpi=summary sh -c "env; exec $RING 3"
+    [[ $output != *JOBPROF_SLURMD* ]]
+    equal "$(calls_of MPI_Sendrecv)" 6
+
     configure default=summary min_seconds=0
     id=$(batch -N2 -n2 --output=out <<<"findmnt -no TARGET /mnt; srun --mpi=pmix $RING 5")
     equal "$(<out)" /mnt
     equal "$(REPORT=.jobprof/$id summary '[.job.state, .runs[-1].mpi.functions.MPI_Sendrecv.calls]')" \
         '["COMPLETED",10]'
-}
-
-@test "a profile that was asked for is there under EntireStepInNS, and jobs see no trace of slurmd" {
-    run -0 as_user srun --mpi=pmix -N2 -n2 --profile-mpi=summary sh -c "env; exec $RING 5"
-    equal "$(calls_of MPI_Sendrecv)" 10
-    [[ $output != *JOBPROF_SLURMD* ]]
 }
