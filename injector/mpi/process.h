@@ -10,11 +10,7 @@
 
 #define HIDDEN __attribute__((visibility("hidden")))
 
-#ifdef __x86_64__
 #define USUAL_TICK_SOURCE TICKS_CYCLE_COUNTER
-#else
-#define USUAL_TICK_SOURCE TICKS_MONOTONIC
-#endif
 
 /* Why calls cannot take the short way through their wrappers. */
 enum {
