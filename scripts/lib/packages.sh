@@ -66,10 +66,11 @@ missing_packages() {
     done
 }
 
-# ensure_packages LOG PACKAGE...
+# ensure_packages LOG PACKAGE...; JOBPROF_INSTALL_PACKAGES=no makes do with what is there.
 ensure_packages() {
     local log=$1 missing as_root=()
     shift
+    [[ ${JOBPROF_INSTALL_PACKAGES:-} != no ]] || return 0
     if ! command -v dpkg-query >/dev/null; then
         progress "Not Debian or Ubuntu: assuming that the equivalents of these are installed: $*"
         return
