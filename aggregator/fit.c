@@ -103,7 +103,8 @@ static size_t fit_details(json_t *run, size_t room_bytes, json_t *cut)
                    {run, "timeline"},
                    {mpi, "rank_bins"},
                    {collectives, "counts"},
-                   {collectives, "timings"}};
+                   {collectives, "timings"},
+                   {run, "trace"}};
     size_t bytes = stored_bytes(run);
     for (size_t i = 0; i < G_N_ELEMENTS(details) && bytes > room_bytes; i++) {
         if (!json_is_object(json_object_get(details[i].owner, details[i].key)))

@@ -14,6 +14,7 @@
 #include "reports/text_sites.h"
 #include "reports/text_tables.h"
 #include "reports/text_timeline.h"
+#include "reports/text_trace.h"
 
 #define BAR_COLUMNS 20
 
@@ -230,6 +231,7 @@ void add_run_body(GString *page, json_t *run)
         add_site_table(page, run);
         add_pair_table(page, json_object_get(mpi, "pairs"));
         add_collectives(page, run);
+        add_trace(page, run);
     }
     add_hotspot_tables(page, run);
     add_io_tables(page, run);

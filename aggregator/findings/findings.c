@@ -35,6 +35,8 @@ static const struct row {
     {"one-rank-io", find_one_rank_io, 0, UNEVEN},
     {"slow-node", find_slow_node, SPAN, UNEVEN},
     {"late-rank", find_late_rank, 0, UNEVEN},
+    {"late-sender", find_late_sender, 0, UNEVEN},
+    {"late-receiver", find_late_receiver, 0, UNEVEN},
     {"load-imbalance", find_load_imbalance, SPAN, UNEVEN},
     {"mpi-io", find_mpi_io, SPAN, IN_MPI},
     {"uneven-data", find_uneven_data, SPAN, IN_MPI},

@@ -1,15 +1,5 @@
 #include "aggregator/findings/rule.h"
 
-/* Of the ranks' time, as for an imbalance. */
-#define LEAST_LOSS 0.1
-
-/* Of what all late ranks cost. If it is spread more widely, the ranks take turns. */
-#define LEAST_BLAME 0.6
-
-/* So many delays show a habit even in a short run. */
-#define CONVINCING_DELAYS 20
-#define CONVINCING_WAIT_S 0.2
-
 static void add_calls(GString *text, const json_t *worst)
 {
     const json_t *site = json_object_get(worst, "site");
@@ -53,19 +43,21 @@ bool find_late_rank(const struct evidence *evidence, struct finding *finding)
     const json_t *timings = collectives_part(evidence, "timings");
     const json_t *latest = json_object_get(timings, "latest");
     double caused_s = number_at(latest, "wait_caused_s");
-    double share_of_run = share_of_ranks_time(evidence, caused_s);
     bool is_narrowed = lacks_some_calls(evidence);
     double kept_s = number_at(timings, "span_s") * evidence->run->ranks->len;
-    double loss = is_narrowed && share_of_run > 0 ? caused_s / MAX(kept_s, caused_s) : share_of_run;
-    bool is_habit =
-        integer_at(latest, "delays") >= CONVINCING_DELAYS && caused_s >= CONVINCING_WAIT_S;
-    if (loss < LEAST_LOSS || 2 * integer_at(latest, "ranks") > evidence->run->world_size ||
-        caused_s < LEAST_BLAME * number_at(timings, "wait_caused_s") ||
-        number_at(json_object_get(latest, "worst"), "late_s") <
-            2 * number_at(timings, "clock_error_s") ||
-        (!is_habit && (is_narrowed || evidence->elapsed_s < LEAST_SECONDS)))
+    struct delays delays = {
+        .ranks = integer_at(latest, "ranks"),
+        .count = integer_at(latest, "delays"),
+        .wait_s = caused_s,
+        .all_wait_s = number_at(timings, "wait_caused_s"),
+        .usual_s = number_at(json_object_get(latest, "worst"), "late_s"),
+        .clock_error_s = number_at(timings, "clock_error_s"),
+        .narrowed_s = is_narrowed ? MAX(kept_s, caused_s) : 0,
+    };
+    double loss = convincing_loss(evidence, &delays);
+    if (loss <= 0)
         return false;
-    finding->cpu_hours = share_of_run * span_cpu_hours(evidence);
+    finding->cpu_hours = share_of_ranks_time(evidence, caused_s) * span_cpu_hours(evidence);
     finding->rank_set = g_strdup(text_at(latest, "rank_set"));
     finding->text = describe(latest, loss, is_narrowed);
     finding->advice = g_strdup("Find what it does before that call and the others do not, and "

@@ -1,5 +1,15 @@
 #include "aggregator/findings/rule.h"
 
+/* Of the ranks' time, as for an imbalance. */
+#define LEAST_LOSS 0.1
+
+/* Of what all late ranks cost. If it is spread more widely, the ranks take turns. */
+#define LEAST_BLAME 0.6
+
+/* So many delays show a habit even in a short run. */
+#define CONVINCING_DELAYS 20
+#define CONVINCING_WAIT_S 0.2
+
 double span_cpu_hours(const struct evidence *evidence)
 {
     double span_s = number_at(json_object_get(evidence->figures, "mpi"), "span_s");
@@ -64,6 +74,21 @@ double share_of_ranks_time(const struct evidence *evidence, double seconds)
 {
     double span_s = number_at(json_object_get(evidence->figures, "mpi"), "span_s");
     return span_s > 0 ? MIN(seconds / (span_s * evidence->run->ranks->len), 1) : 0;
+}
+
+double convincing_loss(const struct evidence *evidence, const struct delays *delays)
+{
+    double share_of_run = share_of_ranks_time(evidence, delays->wait_s);
+    bool is_narrowed = delays->narrowed_s > 0;
+    double loss =
+        is_narrowed && share_of_run > 0 ? delays->wait_s / delays->narrowed_s : share_of_run;
+    bool is_habit = delays->count >= CONVINCING_DELAYS && delays->wait_s >= CONVINCING_WAIT_S;
+    if (loss < LEAST_LOSS || 2 * delays->ranks > evidence->run->world_size ||
+        delays->wait_s < LEAST_BLAME * delays->all_wait_s ||
+        delays->usual_s < 2 * delays->clock_error_s ||
+        (!is_habit && (is_narrowed || evidence->elapsed_s < LEAST_SECONDS)))
+        return 0;
+    return loss;
 }
 
 const json_t *costly_series(const struct evidence *evidence, bool is_chosen(const json_t *series),

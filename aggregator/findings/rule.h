@@ -36,6 +36,8 @@ rule find_idle_cores;
 rule find_idle_gpus;
 rule find_idle_nodes;
 rule find_late_rank;
+rule find_late_receiver;
+rule find_late_sender;
 rule find_load_imbalance;
 rule find_lookup_storm;
 rule find_memory_excess;
@@ -92,6 +94,20 @@ bool lacks_some_calls(const struct evidence *evidence);
 
 /* For seconds that are summed over ranks. 0 if the run has no span. */
 double share_of_ranks_time(const struct evidence *evidence, double seconds);
+
+/* The waiting for the ranks that are latest. Times are summed over ranks. */
+struct delays {
+    json_int_t ranks;
+    json_int_t count;
+    double wait_s;
+    double all_wait_s; /* for any rank */
+    double usual_s;    /* of one delay */
+    double clock_error_s;
+    double narrowed_s; /* the time that was looked at, if that is not all; else 0 */
+};
+
+/* The share of the time that it takes, or 0 unless those ranks are clearly to blame. */
+double convincing_loss(const struct evidence *evidence, const struct delays *delays);
 
 /* The costliest of the `series` in `counts` that has all its ranks and is chosen, if all those
  * together lose a notable share. Sets that share, and the finding's hours. */

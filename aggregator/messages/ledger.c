@@ -1,9 +1,9 @@
 #include "aggregator/messages/ledger.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <glib.h>
 #include <unistd.h>
+
+#include "common/files.h"
 
 #define PAGE_ENTRIES 128
 #define PAGES_PER_RANK 4
@@ -46,15 +46,6 @@ void ledger_free(struct ledger *ledger)
     g_free(ledger);
 }
 
-static int open_nameless(void)
-{
-    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "jobprof-ledger-XXXXXX", NULL);
-    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
-    if (fd >= 0)
-        unlink(path);
-    return fd;
-}
-
 static off_t place_of(const struct page *page)
 {
     return (off_t)(page->number * sizeof page->entries);
@@ -63,7 +54,7 @@ static off_t place_of(const struct page *page)
 static void store(struct ledger *ledger, const struct page *page)
 {
     if (ledger->fd < 0)
-        ledger->fd = open_nameless();
+        ledger->fd = file_open_nameless();
     errno = ledger->fd < 0 ? errno : ENOSPC;
     if (ledger->fd < 0 || pwrite(ledger->fd, page->entries, sizeof page->entries, place_of(page)) !=
                               sizeof page->entries)

@@ -86,7 +86,7 @@ uint32_t trace_add_metric(struct trace *trace, const char *name, const char *uni
 
 uint32_t trace_add_site(struct trace *trace, const char *caller, const char *file, uint32_t line)
 {
-    struct trace_site site = {keep_text(trace, caller), keep_text(trace, file), line};
+    struct trace_site site = {keep_text(trace, caller), keep_text(trace, file), line, NULL};
     return g_array_append_val(trace->sites, site)->len - 1;
 }
 

@@ -57,8 +57,9 @@ struct trace_metric {
 /* Where a call was made from. */
 struct trace_site {
     const char *caller;
-    const char *file; /* may be empty */
-    uint32_t line;    /* 0 if it is not known */
+    const char *file;               /* may be empty */
+    uint32_t line;                  /* 0 if it is not known */
+    const struct part_place *place; /* NULL unless jobprof has recorded it */
 };
 
 struct trace_comm {

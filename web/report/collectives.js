@@ -35,18 +35,22 @@ function functionColumn(title) {
         {cell: row => html("span.symbol", textOf(row.function))});
 }
 
-/** @param {Json[]} entries */
-function lateRanksTable(entries) {
+function calledFromColumn() {
     /** @param {Json} entry */
     const where = entry => entry.site ? frameName(objectOf(entry.site)) : "-";
     /** @param {Json} entry */
     const line = entry => (framePlace(objectOf(entry.site)) || "").replace(/.*\//, "");
+    return textColumn("Called from", where, {cell: entry =>
+        [html("span.symbol", where(entry)), " ", html("span.place", line(entry))]});
+}
+
+/** @param {Json[]} entries */
+function lateRanksTable(entries) {
     return entries.length > 0 && sortableTable([
         figureColumn("Late rank", "rank", rankLabel),
         textColumn("Node", entry => entry.node),
         functionColumn("To"),
-        textColumn("Called from", where, {cell: entry =>
-            [html("span.symbol", where(entry)), " ", html("span.place", line(entry))]}),
+        calledFromColumn(),
         figureColumn("Calls", "calls", countLabel),
         figureColumn("Times late", "late_calls", countLabel,
             {meaning: "How many of them it entered well after the middle rank."}),

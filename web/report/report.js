@@ -20,6 +20,7 @@ const RUN_SECTIONS = [
     [["Who sends to whom", pairsSection]],
     [["Message sizes", sizesSection]],
     [["Late arrivals", lateArrivalsSection]],
+    [["Late senders and receivers", lateMessagesSection]],
     [["Count matrices", countMatricesSection]],
     [["Call sites", callSitesSection]],
     [["Files", filesSection]],

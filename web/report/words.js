@@ -57,6 +57,8 @@ const FINDING_TITLES = new Map(Object.entries({
     "too-many-threads": "More threads than CPUs",
     "slow-node": "A slow node",
     "late-rank": "A rank comes late",
+    "late-sender": "A rank sends late",
+    "late-receiver": "A rank receives late",
     "uneven-data": "One rank gets most of the data",
     "sparse-alltoall": "An all-to-all that is mostly zeros",
     "mpi-io": "Much time in MPI-IO",
