@@ -33,7 +33,6 @@ static const struct {
 
 static void define_lines(GString *text)
 {
-    put_text(text, "# Written by " PACKAGE_STRING ". Times are in seconds, and sizes in bytes.\n");
     for (int line = 0; line < PAJE_LINE_COUNT; line++) {
         g_auto(GStrv) fields = g_strsplit(definitions[line].fields, ",", -1);
         g_string_append_printf(text, "%%EventDef Paje%s %d\n", definitions[line].event, line);
