@@ -49,6 +49,14 @@ help_flags() {
     "$@" --help | all '^ {2,6}\K-.*?(?=  |$)' | all '(^| )--\K[a-z-]+' | without_common_flags
 }
 
+modes() {
+    jobprof run --profile-mpi=list | all '^  \K\w+'
+}
+
+export_formats() {
+    jobprof export --format=? 2>&1 | all '(formats are|,) \K\w+'
+}
+
 # A line for each setting, as KEY=DEFAULT.
 settings_in_code() {
     sed -n 's/^ *{"\([a-z_]*\)", [a-z_]*, FIELD(.*), "\(.*\)"},$/\1=\2/p' common/settings.c | sort
@@ -73,16 +81,14 @@ settings_in_code() {
 }
 
 @test "jobprof(1) has each export format" {
-    run -2 jobprof export --format=?
     same_list "$(section jobprof.1 export | all '^\.It Fl -format Ns = Ns Cm \K\w+')" \
-        "$(all '(formats are|,) \K\w+' <<<"${lines[0]}")"
+        "$(export_formats)"
 }
 
 @test "spank_jobprof(8) has each option, mode and variable" {
     page=spank_jobprof.8
     same_list "$(section $page OPTIONS | defined_flags)" "$(all '^ *\{"\K[a-z-]+' spank/options.c)"
-    same_list "$(section $page OPTIONS | all '^\.It Cm \K(?!list)\w+')" \
-        "$(jobprof run --profile-mpi=list | all '^  \K\w+')"
+    same_list "$(section $page OPTIONS | all '^\.It Cm \K(?!list)\w+')" "$(modes)"
     same_list "$(section $page ENVIRONMENT | grep '^\.It ' | all '(SLURM|SBATCH)_\w+')" \
         "$(all '"\K(SLURM|SBATCH)_[A-Z_]+(?=")' spank/options.c)"
 }
@@ -110,9 +116,16 @@ settings_in_code() {
     same_list "$(defined_flags <man/jobprof-helpers.8)" "$(getopt_flags collectors/events/main.c)"
 }
 
-@test "the manual's tables have each finding, check and mode" {
+@test "the manual's tables have each finding and each check" {
     same_list "$(all '^\| `\K[a-z-]+(?=` \|)' docs/findings.md)" \
         "$(all '\{"\K[a-z-]+(?=", find_)' aggregator/findings/findings.c)"
-    same_list "$(all '^\| `\K(?!check)[a-z_]+(?=` \|)' docs/check.md)" \
+    same_list "$(all '^\| `\K(?!check)[a-z_]+(?=` \|)' docs/troubleshooting.md)" \
         "$(all '\{"\K[a-z_]+(?=", check_)' spank/check/main.c)"
+}
+
+@test "the user's guide has each mode and export format" {
+    same_list "$(sed -n '/^| Mode /,/^$/p' docs/user-guide.md | all '^\| `\K\w+')" \
+        "$(modes | grep --invert-match none)"
+    same_list "$(sed -n '/^| `export /,/^$/p' docs/user-guide.md | tail -n +3 | cut -d'|' -f2 |
+        all '\w+')" "$(export_formats)"
 }

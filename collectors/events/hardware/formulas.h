@@ -1,4 +1,4 @@
-/* The `hardware` mode's formulas: weighted sums of events. docs/events.md has their known errors.
+/* The `hardware` mode's formulas: weighted sums of events. docs/counters.md has their errors.
  * Uses libc alone. */
 #ifndef JOBPROF_COLLECTORS_EVENTS_HARDWARE_FORMULAS_H
 #define JOBPROF_COLLECTORS_EVENTS_HARDWARE_FORMULAS_H
