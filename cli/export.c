@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "aggregator/job_summary.h"
+#include "aggregator/messages/recorded.h"
 #include "cli/command.h"
 #include "cli/export/exports.h"
 #include "cli/export/output.h"
@@ -30,9 +31,11 @@ static const struct run *costliest_run(const struct job *job, const struct expor
     const struct run *chosen = NULL;
     guint candidates = 0;
     for (guint i = 0; i < runs->len; i++) {
-        if ((exporter->works_without_mpi || ((struct run *)runs->pdata[i])->key) &&
-            candidates++ == 0)
-            chosen = runs->pdata[i];
+        const struct run *run = runs->pdata[i];
+        bool fits =
+            exporter->plays_trace ? run->trace != NULL : exporter->works_without_mpi || run->key;
+        if (fits && candidates++ == 0)
+            chosen = run;
     }
     if (candidates > 1) {
         g_autofree char *message =
@@ -51,11 +54,10 @@ static int export_from(const struct job *job, const struct order *order, struct 
         order->run_id ? run_with_id(job, order->run_id, err) : costliest_run(job, order->exporter);
     if (!run)
         return -1;
-    if (!run->key && !order->exporter->works_without_mpi)
-        return fail(err, "run %s has no MPI calls to export", run->id);
     if (!order->exporter->plays_trace)
         return export_figures(job, run, order, err);
-    return fail(err, "run %s has no trace", run->id);
+    struct trace *trace = recorded_trace_open(job, run, err);
+    return trace ? export_trace(trace, order, err) : -1;
 }
 
 static int export_job(const struct folder *folder, const struct order *order, struct error *err)

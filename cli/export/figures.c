@@ -10,6 +10,8 @@
 static int check_run(const struct run *run, const json_t *summary, const struct exporter *exporter,
                      struct error *err)
 {
+    if (!run->key && !exporter->works_without_mpi)
+        return fail(err, "run %s has no MPI calls to export", run->id);
     const json_t *modes = json_object_get(summary, "modes");
     for (size_t i = 0; i < json_array_size(modes); i++) {
         if (name_is_listed(exporter->needed_mode, json_string_value(json_array_get(modes, i))))
