@@ -56,12 +56,15 @@ dashboard.
 %build
 export CFLAGS="$(echo "${CFLAGS:-%{optflags}}" |
     sed -E 's/-fstack-protector[-a-z]*|-Wp,[^ ]*_FORTIFY_SOURCE[^ ]*//g')"
+%global _configure ../configure
+mkdir obj
+cd obj
 %configure --with-slurm=/usr --with-libcurl --with-libdw --with-libpfm --with-otf2 \
     --with-server --with-postgresql
 %make_build
 
 %install
-%make_install
+%make_install -C obj
 examples=%{buildroot}%{_datadir}/doc/jobprof/examples
 install -D -m 644 $examples/jobprof.conf %{buildroot}%{_sysconfdir}/jobprof.conf
 install -D -m 644 $examples/plugstack.conf \
@@ -69,7 +72,7 @@ install -D -m 644 $examples/plugstack.conf \
 rm -r %{buildroot}%{_datadir}/doc/jobprof
 
 %check
-%make_build check
+%make_build -C obj check
 
 %post
 systemd-tmpfiles --create jobprof.conf 2>/dev/null || :

@@ -29,9 +29,9 @@ unpack() {
 make_fresh_root() {
     # shellcheck source=/dev/null
     bootstrap_root "$(source /etc/os-release && echo "$VERSION_CODENAME")" "$WORK/base"
+    quietly in_root --network "$WORK/base" apt-get update
     cp --archive "$WORK/base" "$ROOT"
     cp "$WORK/base.made-with" "$ROOT.made-with"
-    quietly in_root --network "$ROOT" apt-get update
 }
 
 # The output goes to the stage's log, of which a failure shows the end.
@@ -45,7 +45,7 @@ apt_install() {
 
 # inside SCRIPT: runs it in $ROOT, without a network.
 inside() {
-    in_root "$ROOT" ${CFLAGS:+CFLAGS="$CFLAGS"} bash -e -o pipefail -c "$1"
+    in_root "$ROOT" bash -e -o pipefail -c "$1"
 }
 
 setup() {

@@ -20,7 +20,7 @@ follow_advice() {
 
 # build_and_install PREFIX CONFIGURE_OPTION...
 build_and_install() {
-    quietly inside "cd /build; /src/configure --enable-werror --prefix=$*
+    quietly inside "cd /build; /src/configure ${CFLAGS:+CFLAGS=${CFLAGS@Q}} --enable-werror --prefix=$*
         make -j$(nproc); make install; cd /; rm -r /build"
 }
 

@@ -8,14 +8,21 @@ setup_file() {
     begin_stage
     make_fresh_root
     copy_checkout "$ROOT/src"
+    [[ -z ${CCACHE_DIR:-} ]] || apt_install ccache
 }
 
+# from_checkout [NAME=VALUE...] COMMAND...
 from_checkout() {
-    in_root --network "$ROOT" ${CFLAGS:+CFLAGS="$CFLAGS"} env --chdir=/src "$@"
+    local place=("$ROOT")
+    if [[ -n ${CCACHE_DIR:-} ]]; then
+        place=(--bind "$CCACHE_DIR:/var/cache/ccache" "$ROOT" CC="ccache gcc"
+            CCACHE_DIR=/var/cache/ccache CCACHE_NOHASHDIR=1)
+    fi
+    in_root --network "${place[@]}" env --chdir=/src "$@"
 }
 
 @test "scripts/demo sets the machine up, and prints a job's report" {
-    run -0 from_checkout scripts/demo
+    run -0 from_checkout ${CFLAGS:+CFLAGS="$CFLAGS"} scripts/demo
     contains "$output" "MPI_Allreduce"
     contains "$output" "A node has uploaded the job"
 }
