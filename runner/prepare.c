@@ -1,5 +1,6 @@
 #include "runner/prepare.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -173,7 +174,11 @@ const char *narrowing_remark(const char *filter, const char *calls, unsigned mod
 int trace_limit_read(char *const *variables, unsigned *mib, struct error *err)
 {
     const char *value = variable_in(variables, TRACE_LIMIT_VARIABLE);
-    if (value && value[strspn(value, " \t\r")] && settings_read_mebibytes(mib, value, err) < 0)
+    char words[NAME_SIZE];
+    snprintf(words, sizeof words, "%s", value ? value + strspn(value, " \t") : "");
+    for (size_t end = strlen(words); end && isspace((unsigned char)words[end - 1]); end--)
+        words[end - 1] = '\0';
+    if (words[0] && settings_read_mebibytes(mib, words, err) < 0)
         return fail(err, TRACE_LIMIT_VARIABLE ": %s", err->text);
     return 0;
 }
