@@ -4,6 +4,8 @@
 
 #include "injector/mpi/thread.h"
 
+#define CELLS_AHEAD 8
+
 /* Call once. Without a ring all calls are dropped. */
 enum trace_stop ring_create(const char *spool, uint64_t key);
 
@@ -30,6 +32,9 @@ ALWAYS_INLINE void ring_end_call(struct thread *thread, struct cell *last)
 {
     size_t offset = (uintptr_t)last % RING_BLOCK_BYTES;
     struct ring_block *block = (void *)((char *)last - offset);
+    /* The library's next atomic instruction would wait for a line that the tracer has read. */
+    __builtin_prefetch(last + CELLS_AHEAD, 1);
+    __builtin_prefetch(last + CELLS_AHEAD + 2, 1);
     if (ring_has_kept(thread, last))
         atomic_store_explicit(&block->used, (uint32_t)(offset / sizeof *last),
                               memory_order_release);

@@ -5,21 +5,21 @@
 /* A persistent request. Only the thread that has the request touches it. */
 struct prepared {
     struct handle_node node;
-    struct cell cell;
+    struct message message;
     uint64_t bytes_in;
     MPI_Comm comm;
 };
 
 static struct handle_map prepared_requests;
 
-void trace_prepared(uintptr_t request, struct cell cell, uint64_t bytes_in, MPI_Comm comm)
+void trace_prepared(uintptr_t request, struct message message, uint64_t bytes_in, MPI_Comm comm)
 {
     if (!process.traces_messages)
         return;
     struct prepared *prepared = handle_map_add(&prepared_requests, request, sizeof *prepared);
     if (!prepared)
         return;
-    prepared->cell = cell;
+    prepared->message = message;
     prepared->bytes_in = bytes_in;
     prepared->comm = comm;
 }
@@ -36,29 +36,28 @@ static int32_t next_collective_number(MPI_Comm comm)
 }
 
 /* Where no completion is recorded, a request would never end. */
-static void add_with_bytes_in(struct thread *thread, struct cell cell, uint64_t bytes_in,
+static void add_with_bytes_in(struct thread *thread, struct message message, uint64_t bytes_in,
                               uintptr_t request)
 {
     if (bytes_in)
-        *ring_cell(thread) = (struct cell){.kind = CELL_TAKEN, .bytes = bytes_in};
-    cell.request = process.traces_messages ? request_name(request) : 0;
-    *ring_cell(thread) = cell;
+        trace_put(thread, MESSAGE(CELL_TAKEN, 0, 0, 0, bytes_in), 0);
+    trace_put(thread, message, process.traces_messages ? request : 0);
 }
 
 void trace_started(struct thread *thread, MPI_Request handle, MPI_Request request)
 {
     struct prepared *prepared = handle_map_find(&prepared_requests, (uintptr_t)handle);
-    if (!prepared || prepared->cell.kind == CELL_NONE)
+    if (!prepared || prepared->message.kind == CELL_NONE)
         return;
     struct prepared known = *prepared;
     if (handle != request) {
-        prepared->cell.kind = CELL_NONE;
-        trace_prepared((uintptr_t)request, known.cell, known.bytes_in, known.comm);
+        prepared->message.kind = CELL_NONE;
+        trace_prepared((uintptr_t)request, known.message, known.bytes_in, known.comm);
     }
-    if (known.cell.kind == CELL_COLLECTIVE)
-        known.cell.tag = next_collective_number(known.comm);
+    if (known.message.kind == CELL_COLLECTIVE)
+        known.message.tag = next_collective_number(known.comm);
     if (!(process.unsteady & PAUSED))
-        add_with_bytes_in(thread, known.cell, known.bytes_in, (uintptr_t)request);
+        add_with_bytes_in(thread, known.message, known.bytes_in, (uintptr_t)request);
 }
 
 void trace_freeing(const struct call *call, const MPI_Request *request)
@@ -67,10 +66,8 @@ void trace_freeing(const struct call *call, const MPI_Request *request)
         return;
     struct prepared *prepared = handle_map_find(&prepared_requests, (uintptr_t)*request);
     if (prepared)
-        prepared->cell.kind = CELL_NONE;
-    trace_add(call, (struct cell){.kind = CELL_DONE,
-                                  .flags = CELL_FREED,
-                                  .request = request_name((uintptr_t)*request)});
+        prepared->message.kind = CELL_NONE;
+    trace_add(call, MESSAGE(CELL_DONE, CELL_FREED, 0, 0, 0), (uintptr_t)*request);
 }
 
 static uint64_t bytes_for_peer(const struct blocks *blocks, int index)
@@ -87,8 +84,8 @@ static void add_blocks(struct thread *thread, const struct row_side *side, uint8
         while (end < side->ranks && bytes_for_peer(&side->blocks, end) == bytes)
             end++;
         if (bytes)
-            *ring_cell(thread) =
-                MESSAGE(CELL_BLOCK, flags, side->first + start, end - start, bytes);
+            trace_put(thread, MESSAGE(CELL_BLOCK, flags, side->first + start, end - start, bytes),
+                      0);
     }
 }
 
@@ -105,27 +102,28 @@ static void add_row(struct thread *thread, const struct traced_collective *colle
 void trace_collective(const struct call *call, struct form form,
                       const struct traced_collective *collective)
 {
-    struct cell cell = MESSAGE(CELL_COLLECTIVE, 0, collective->root, 0, collective->traffic.out);
-    cell.function = (uint16_t)collective->function;
-    cell.comm = trace_comm(call->thread, collective->comm);
+    struct message message =
+        MESSAGE(CELL_COLLECTIVE, 0, collective->root, 0, collective->traffic.out);
+    message.function = (uint16_t)collective->function;
+    message.comm = trace_comm(call->thread, collective->comm);
     if (form.is_persistent) {
-        trace_prepared(form.request, cell, collective->traffic.in, collective->comm);
+        trace_prepared(form.request, message, collective->traffic.in, collective->comm);
         return;
     }
     /* Also in a pause, which the other ranks may not be in. */
-    cell.tag = next_collective_number(collective->comm);
+    message.tag = next_collective_number(collective->comm);
     if (call->counted_as == NO_FUNCTION)
         return;
     if (collective->exchange)
         add_row(call->thread, collective);
-    add_with_bytes_in(call->thread, cell, collective->traffic.in, form.request);
+    add_with_bytes_in(call->thread, message, collective->traffic.in, form.request);
 }
 
 void trace_transfer(const struct call *call, struct form form, struct traffic traffic, int target,
                     uint64_t comm)
 {
-    struct cell cell = MESSAGE(CELL_TRANSFER, 0, target, 0, traffic.out);
-    cell.comm = comm;
+    struct message message = MESSAGE(CELL_TRANSFER, 0, target, 0, traffic.out);
+    message.comm = comm;
     if (traffic.moves && call->counted_as != NO_FUNCTION)
-        add_with_bytes_in(call->thread, cell, traffic.in, form.request);
+        add_with_bytes_in(call->thread, message, traffic.in, form.request);
 }

@@ -21,14 +21,38 @@ ALWAYS_INLINE uint32_t request_name(uintptr_t handle)
     return (uint32_t)(handle ^ (uint64_t)handle >> 32);
 }
 
-ALWAYS_INLINE void trace_add(const struct call *call, struct cell cell)
+/* A cell without its unions, which the compiler would put together on the stack and then wait for.
+ */
+struct message {
+    uint8_t kind;
+    uint8_t flags;
+    int peer;
+    int tag;
+    uint64_t bytes;
+    uint64_t comm;
+    uint16_t function;
+};
+
+ALWAYS_INLINE void trace_put(struct thread *thread, struct message message, uintptr_t request)
+{
+    *ring_cell(thread) = (struct cell){.kind = message.kind,
+                                       .flags = message.flags,
+                                       .function = message.function,
+                                       .request = request_name(request),
+                                       .peer = message.peer,
+                                       .tag = message.tag,
+                                       .bytes = message.bytes,
+                                       .comm = message.comm};
+}
+
+ALWAYS_INLINE void trace_add(const struct call *call, struct message message, uintptr_t request)
 {
     if (call->counted_as != NO_FUNCTION)
-        *ring_cell(call->thread) = cell;
+        trace_put(call->thread, message, request);
 }
 
 /* Keeps what each start of a persistent request is to record. */
-void trace_prepared(uintptr_t request, struct cell cell, uint64_t bytes_in, MPI_Comm comm);
+void trace_prepared(uintptr_t request, struct message message, uint64_t bytes_in, MPI_Comm comm);
 
 /* With the handle that went into the start, and the one that came out. */
 void trace_started(struct thread *thread, MPI_Request handle, MPI_Request request);
@@ -36,25 +60,20 @@ void trace_started(struct thread *thread, MPI_Request handle, MPI_Request reques
 /* Before MPI_Request_free. */
 void trace_freeing(const struct call *call, const MPI_Request *request);
 
-ALWAYS_INLINE void trace_message(const struct call *call, struct form form, struct cell cell,
+ALWAYS_INLINE void trace_message(const struct call *call, struct form form, struct message message,
                                  MPI_Comm comm)
 {
-    if (cell.peer == MPI_PROC_NULL)
+    if (message.peer == MPI_PROC_NULL)
         return;
-    cell.comm = trace_comm(call->thread, comm);
-    cell.request = request_name(form.request);
+    message.comm = trace_comm(call->thread, comm);
     if (form.is_persistent)
-        trace_prepared(form.request, cell, 0, comm);
+        trace_prepared(form.request, message, 0, comm);
     else
-        trace_add(call, cell);
+        trace_add(call, message, form.request);
 }
 
-#define MESSAGE(of_kind, with_flags, to, with_tag, size)                                           \
-    ((struct cell){.kind = (of_kind),                                                              \
-                   .flags = (with_flags),                                                          \
-                   .peer = (to),                                                                   \
-                   .tag = (with_tag),                                                              \
-                   .bytes = (size)})
+#define MESSAGE(kind, flags, peer, tag, bytes)                                                     \
+    ((struct message){kind, flags, peer, tag, bytes, 0, 0})
 
 #define SENT(peer, tag, bytes) MESSAGE(CELL_SEND, 0, peer, tag, bytes)
 #define POSTED(flags, source, tag) MESSAGE(CELL_POST, flags, source, tag, 0)
@@ -82,9 +101,8 @@ ALWAYS_INLINE void trace_probed(const struct call *call, MPI_Message message, in
 ALWAYS_INLINE void trace_handover(const struct call *call, MPI_Message message, struct form form)
 {
     if (message != MPI_MESSAGE_NO_PROC)
-        trace_add(call, (struct cell){.kind = CELL_HANDOVER,
-                                      .request = request_name((uintptr_t)message),
-                                      .bytes = request_name(form.request)});
+        trace_add(call, MESSAGE(CELL_HANDOVER, 0, 0, 0, request_name(form.request)),
+                  (uintptr_t)message);
 }
 
 /* The status is read only for a receive that has got something. */
@@ -93,12 +111,11 @@ ALWAYS_INLINE void trace_ended(struct thread *thread, uintptr_t handle, enum req
 {
     if (!LIKELY(!(atomic_load_explicit(&process.unsteady, memory_order_relaxed) & PAUSED)))
         return;
-    struct cell cell = {.kind = CELL_DONE, .flags = end == END_CANCELLED ? CELL_CANCELLED : 0};
+    struct message done = MESSAGE(CELL_DONE, end == END_CANCELLED ? CELL_CANCELLED : 0, 0, 0, 0);
     if (end == END_RECEIVED)
-        cell = MESSAGE(CELL_DONE, CELL_HAS_BYTES, status->MPI_SOURCE, status->MPI_TAG,
+        done = MESSAGE(CELL_DONE, CELL_HAS_BYTES, status->MPI_SOURCE, status->MPI_TAG,
                        status_bytes(status));
-    cell.request = request_name(handle);
-    *ring_cell(thread) = cell;
+    trace_put(thread, done, handle);
 }
 
 ALWAYS_INLINE void trace_matched_receive(const struct call *call, MPI_Message message,
