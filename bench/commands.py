@@ -12,6 +12,9 @@ from typing import Any, Dict, List, NamedTuple, Sequence, Tuple
 # The numbers on each line of output, by the line's first word.
 Figures = Dict[str, List[float]]
 
+LAMMPS_MELT = ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt", "-log", "none", "-screen",
+               "none"]
+
 
 class Profiled(NamedTuple):
     figures: Figures

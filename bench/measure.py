@@ -5,41 +5,22 @@ import os
 import sys
 import tempfile
 from statistics import mean, median
-from typing import Callable, Dict, List, Tuple
+from typing import List, Tuple
 
 from cluster import srun, watcher
 from collectives import collectives
-from commands import (Figures, alone, mpirun, output_of, profiled, program, seconds_and_mib,
+from commands import (LAMMPS_MELT, alone, mpirun, output_of, profiled, program, seconds_and_mib,
                       verdict)
 from io_mode import io
+from per_call import (BARE, BASELINE, FLOOR, OPERATIONS, POLLS, PUBLIC, REPEATS, ROUNDS, added,
+                      eztrace_added, median_of, print_heading, print_row)
+from recording import recording
 from sampling import sampling
-
-ROUNDS = "200"
-REPEATS = 9
-POLLS = ["iprobe", "test", "testany", "testall"]
-OPERATIONS = ["sendrecv", "request", *POLLS, "cold"]
-BARE, BASELINE, FLOOR, PUBLIC = range(4)
 
 # hpcc's own example has N=1000 on a 2 x 2 grid; this makes that 1 x 2.
 HPCC = ["sh", "-c", "sed '/ Ps$/s/^2/1/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt"
         ' && exec "$@"', "sh"]
-LAMMPS = mpirun(2, "lmp", "-in", "/usr/share/lammps/examples/melt/in.melt", "-log", "none",
-                "-screen", "none")
-
-
-def median_of(measure: Callable[[], Figures]) -> Figures:
-    """Each figure as the median of several processes, whose memory is laid out differently."""
-    runs = [measure() for _ in range(REPEATS)]
-    return {name: [median(column) for column in zip(*(run[name] for run in runs))]
-            for name in OPERATIONS}
-
-
-def added(figures: Figures, way: int) -> Dict[str, float]:
-    return {name: figures[name][way] - figures[name][BARE] for name in OPERATIONS}
-
-
-def print_row(title: str, row: Dict[str, float]) -> None:
-    print(f"  {title:<28}" + "".join(f"{row[name]:>9.1f}" for name in OPERATIONS))
+LAMMPS = mpirun(2, *LAMMPS_MELT)
 
 
 def print_ours(title: str, command: List[str]) -> None:
@@ -56,14 +37,13 @@ def print_ours(title: str, command: List[str]) -> None:
 
 
 def calls() -> None:
-    print(f"{'Added ns per call':<30}" + "".join(f"{name:>9}" for name in OPERATIONS))
+    print_heading()
     openmpi = program("calls-openmpi")
     print_ours("Open MPI", mpirun(1, openmpi, ROUNDS))
     print_ours("Open MPI, MPI_THREAD_MULTIPLE", mpirun(1, openmpi, ROUNDS, "multiple"))
     print_ours("MPICH", ["mpirun.mpich", "-bind-to", "core", "-n", "1", "calls-mpich", ROUNDS])
     print("Peers, on Open MPI")
-    eztrace = mpirun(1, "eztrace", "-t", "openmpi", openmpi, "30")
-    print_row("EZTrace", added(median_of(lambda: alone(eztrace)), PUBLIC))
+    print_row("EZTrace", eztrace_added())
     # The monitoring is inside the library, so there is no bare call in the same process.
     plain = median_of(lambda: alone(mpirun(1, openmpi, ROUNDS)))
     monitored = median_of(
@@ -78,7 +58,7 @@ def sites() -> None:
     by_site = added(median_of(lambda: profiled(command, "backtrace").figures), PUBLIC)
     baseline = added(plain, BASELINE)
     more = {name: by_site[name] - added(plain, PUBLIC)[name] for name in OPERATIONS}
-    print(f"{'Added ns per call':<30}" + "".join(f"{name:>9}" for name in OPERATIONS))
+    print_heading()
     print_row("backtrace, over summary", more)
     print("  worst call site / baseline:",
           verdict(max(more[name] / baseline[name] for name in OPERATIONS if name != "cold"), 0.3))
@@ -172,8 +152,8 @@ def merge() -> None:
 
 def main() -> None:
     sections = {each.__name__: each for each in (
-        calls, sites, collectives, applications, sampling, io, starts, memory, merge, srun,
-        watcher)}
+        calls, sites, collectives, recording, applications, sampling, io, starts, memory, merge,
+        srun, watcher)}
     if not set(sys.argv[1:]) <= set(sections):
         sys.exit(f"the sections are {', '.join(sections)}")
     for name in sys.argv[1:] or sections:
