@@ -17,8 +17,8 @@ dump() {
 # The name and depth of each state, and for one that stands for several calls their number.
 states() {
     dump
-    awk -F ', ' '$1 == "State" { print $4, $8, $7 + 0, ($8 ~ /probe|polls|gap/ ? $9 : "") }' rows |
-        sort --stable --general-numeric-sort --key=1,1 | cut --delimiter=' ' --fields=2- | xargs -L1
+    awk -F ', ' '$1 == "State" { print $4, $8, ($7 + 0) ($8 ~ /probe|polls/ ? " " $9 : "") }' rows |
+        sort --stable --general-numeric-sort --key=1,1 | cut --delimiter=' ' --fields=2-
 }
 
 has_a_link_for_each_message() {

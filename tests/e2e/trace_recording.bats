@@ -48,8 +48,9 @@ run_beside_tracer() {
 }
 
 @test "a file size limit below a ring costs the trace, and not the job" {
-    as_user jobprof run --profile-mpi=trace -- bash -c 'ulimit -f 200; exec "$0" 10' \
-        "$JOBPROF_PROGRAMS/mpich/job_ring" 2>report || skip "MPICH does not start under that limit"
+    # UCX's shared memory needs larger files too.
+    as_user env UCX_TLS=self jobprof run --profile-mpi=trace -- \
+        bash -c 'ulimit -f 200; exec "$0" many 10' "$TRACED" 2>report
     equal "$(calls_of MPI_Sendrecv)" 10
     contains "$(report_text)" 'Raise `ulimit -f`'
 }
