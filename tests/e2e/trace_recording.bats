@@ -60,10 +60,10 @@ run_beside_tracer() {
         export REPORT=limits-${limits/:/-}
         configure "trace_max_mib = ${limits%:*}"
         as_user env JOBPROF_TRACE_MAX_MIB=" ${limits#*:} mib" srun --mpi=pmi2 --profile-mpi=trace \
-            --profile-mpi-dir="$REPORT" "$TRACED" many 3000000
+            --profile-mpi-dir="$REPORT" "$TRACED" noise
         size=$(cat "$REPORT"/data/*.trace | wc --bytes)
         ((size > 900000 && size <= 1048576))
-        equal "$(calls_of MPI_Sendrecv)" 3000000
+        equal "$(calls_of MPI_Sendrecv)" 600000
         contains "$(report_text)" "the trace has reached its limit of 1 MiB on n1"
     done
     run as_user env JOBPROF_TRACE_MAX_MIB=1G srun --profile-mpi=trace true
@@ -123,14 +123,18 @@ END
 }
 
 @test "a file that is damaged or cut short is named and leaves a gap, and one that has gone is named" {
-    as_user jobprof run --profile-mpi=trace -- "$TRACED" many 10000 2>report
+    as_user jobprof run --profile-mpi=trace -- "$TRACED" many 2500 2>report
     file=$(echo jobprof-*/data/*.trace)
-    printf 'scribble' | dd of="$file" bs=1 seek=100 conv=notrunc status=none
-    truncate --size=-10 "$file"
-    dump
-    contains "$(<said)" "$file: it is "
-    equal "$(awk -F ', ' '$8 == "trace gap" { gaps++; calls += $9 } $8 ~ /^MPI/ { calls++ }
-        END { print gaps, calls }' rows)" "2 10002"
+    cp "$file" whole
+    for harm in "dd if=/etc/passwd bs=1 count=8 seek=100 conv=notrunc of=:damaged" \
+        "truncate --size=-10 :cut short"; do
+        cp whole "$file"
+        eval "${harm%:*}$file"
+        dump
+        contains "$(<said)" "$file: it is ${harm#*:}"
+        equal "$(awk -F ', ' '$8 == "trace gap" { gaps++; calls += $9 } $8 ~ /^MPI/ { kept++ }
+            END { print gaps, (kept > 500), calls + kept }' rows)" "1 1 2502"
+    done
     rm "$file"
     run -1 as_user jobprof export --format=paje "$(report_folder)"
     contains "$output" "the trace of run 0 has gone"

@@ -15,6 +15,17 @@ static void many(void)
     exchange(atoi(arguments[2]));
 }
 
+/* Tags that do not compress, at a pace that any tracer keeps up with. */
+static void noise(void)
+{
+    for (int i = 0; i < 600000; i++) {
+        int tag = (int)(lrand48() % 32768);
+        MPI_Sendrecv(out, 1, MPI_INT, 0, tag, in, 1, MPI_INT, 0, tag, WORLD, MPI_STATUS_IGNORE);
+        if (i % 1000 == 0)
+            usleep(1000);
+    }
+}
+
 /* 50,000 empty probes, 40,000 empty polls of two functions, and one of each that finds something.
  */
 static void polls(void)
@@ -79,8 +90,8 @@ static void flood(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        {"many", many},     {"polls", polls}, {"callback", callback},
-        {"paused", paused}, {"flood", flood},
+        {"many", many},         {"noise", noise},   {"polls", polls},
+        {"callback", callback}, {"paused", paused}, {"flood", flood},
     };
     return run_case(argc, argv, cases, LENGTH(cases), MPI_THREAD_SINGLE);
 }
