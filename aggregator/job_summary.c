@@ -6,6 +6,7 @@
 #include "aggregator/efficiency.h"
 #include "aggregator/findings/findings.h"
 #include "aggregator/fit.h"
+#include "aggregator/messages/trace_summary.h"
 #include "aggregator/meters.h"
 #include "aggregator/missing.h"
 #include "aggregator/resources.h"
@@ -36,10 +37,12 @@ static void set_runs(json_t *summary, const struct job *job, json_t *cut)
     size_t bytes = stored_bytes(summary) + reserve_bytes;
     g_autoptr(GPtrArray) costliest = runs_by_cost(job);
     double hours_left = number_at(json_object_get(summary, "totals"), "allocated_cpu_hours");
+    uint64_t events_left = REPORT_TRACE_EVENTS;
     g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < costliest->len && i < MAX_RUNS_IN_SUMMARY; i++) {
         g_autoptr(json_t) run = run_summary(costliest->pdata[i]);
         g_autoptr(json_t) cut_of_run = json_array();
+        set_trace(run, job, costliest->pdata[i], &events_left);
         set_findings(run, job, costliest->pdata[i], i == 0 ? summary : NULL, &hours_left);
         /* Only the costliest run's details may crowd out other runs. */
         size_t limit = i == 0 ? SUMMARY_MAX_BYTES - reserve_bytes : SUMMARY_MAX_BYTES / 2;

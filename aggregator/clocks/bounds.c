@@ -24,6 +24,10 @@
 /* And that far, if it has waited for some of them. */
 #define LATENCY_NS 1e4F
 
+/* Of moving clocks: how long a chain of them is followed, and how far one may go. */
+#define MAX_ROUNDS 64
+#define MAX_MOVE_NS (3600 * (int64_t)NS_PER_SECOND)
+
 #define SIGHTING(knot, doubt_ns)                                                                   \
     (struct sighting)                                                                              \
     {                                                                                              \
@@ -138,8 +142,9 @@ static bool is_enough(const struct bound *first, const struct bound *end)
     return end - first >= PIECE_BOUNDS && end[-1].ns[0] - first->ns[0] >= PIECE_NS;
 }
 
-void clocks_add_bounds(struct clocks *clocks, unsigned one, unsigned other, GArray *bounds)
+void clocks_add_bounds(struct clocks *clocks, const struct bounded_pair *pair)
 {
+    GArray *bounds = pair->bounds;
     g_array_sort(bounds, compare_bounds);
     const struct bound *all = (const void *)bounds->data;
     const struct bound *last = all + bounds->len;
@@ -147,7 +152,52 @@ void clocks_add_bounds(struct clocks *clocks, unsigned one, unsigned other, GArr
         while (end < last && !is_enough(first, end))
             end++;
         end = is_enough(end, last) ? end : last;
-        add_piece(clocks, one, other,
+        add_piece(clocks, pair->clocks[0], pair->clocks[1],
                   &(struct piece){first, end, (double)(end[-1].ns[0] - first->ns[0])});
     }
+}
+
+/* By side: how far its worst message arrives before it was sent. */
+struct haste {
+    int64_t ns[2];
+};
+
+static struct haste haste_of(const struct clocks *clocks, const struct bounded_pair *pair)
+{
+    struct haste haste = {{-2 * MAX_READING_NS, -2 * MAX_READING_NS}};
+    for (guint i = 0; i < pair->bounds->len; i++) {
+        const struct bound *bound = &g_array_index(pair->bounds, struct bound, i);
+        int to = bound->is_outward;
+        int64_t early_ns = clocks_convert(clocks, pair->clocks[!to], bound->ns[!to]) -
+                           clocks_convert(clocks, pair->clocks[to], bound->ns[to]);
+        haste.ns[to] = MAX(haste.ns[to], early_ns);
+    }
+    return haste;
+}
+
+/* Returns true if no clock had to move. */
+static bool relax(const GPtrArray *pairs, const struct haste *hastes, int64_t *moves_ns)
+{
+    bool is_at_rest = true;
+    for (guint i = 0; i < 2 * pairs->len; i++) {
+        const unsigned *ends = ((const struct bounded_pair *)pairs->pdata[i / 2])->clocks;
+        guint to = i % 2;
+        int64_t least_ns = moves_ns[ends[!to]] + hastes[i / 2].ns[to];
+        is_at_rest &= least_ns <= moves_ns[ends[to]];
+        moves_ns[ends[to]] = CLAMP(least_ns, moves_ns[ends[to]], MAX_MOVE_NS);
+    }
+    return is_at_rest;
+}
+
+void clocks_obey_bounds(struct clocks *clocks, unsigned count, const GPtrArray *pairs)
+{
+    g_autofree struct haste *hastes = g_new(struct haste, pairs->len);
+    g_autofree int64_t *moves_ns = g_new0(int64_t, count);
+    for (guint i = 0; i < pairs->len; i++)
+        hastes[i] = haste_of(clocks, pairs->pdata[i]);
+    bool is_at_rest = false;
+    for (int round = 0; round < MAX_ROUNDS && !is_at_rest; round++)
+        is_at_rest = relax(pairs, hastes, moves_ns);
+    for (unsigned i = 0; is_at_rest && i < count; i++)
+        clocks_move(clocks, i, moves_ns[i]);
 }

@@ -10,7 +10,16 @@ struct bound {
     bool is_outward; /* from the first clock to the second */
 };
 
-/* There must be a bound. Reorders them. */
-void clocks_add_bounds(struct clocks *clocks, unsigned one, unsigned other, GArray *bounds);
+struct bounded_pair {
+    unsigned clocks[2];
+    GArray *bounds; /* at least one */
+};
+
+/* Reorders the bounds. */
+void clocks_add_bounds(struct clocks *clocks, const struct bounded_pair *pair);
+
+/* After clocks_align: moves clocks on until no message of these pairs goes backwards. If no such
+ * offsets are found, all stay. There are `count` clocks. */
+void clocks_obey_bounds(struct clocks *clocks, unsigned count, const GPtrArray *pairs);
 
 #endif

@@ -30,6 +30,7 @@ struct clock {
     double error_ns;
     const struct pair *way; /* towards the group's clock; NULL for that one */
     GArray *knots;          /* to the group's clock; likewise */
+    int64_t moved_ns;
 };
 
 struct clocks {
@@ -224,6 +225,11 @@ void clocks_align(struct clocks *clocks)
         tie_all(clocks);
 }
 
+void clocks_move(struct clocks *clocks, unsigned clock, int64_t ns)
+{
+    clocks->all[clock].moved_ns += ns;
+}
+
 unsigned clocks_group(const struct clocks *clocks, unsigned clock)
 {
     return clocks->all[clock].group;
@@ -232,7 +238,7 @@ unsigned clocks_group(const struct clocks *clocks, unsigned clock)
 int64_t clocks_convert(const struct clocks *clocks, unsigned clock, int64_t ns)
 {
     const GArray *knots = clocks->all[clock].knots;
-    return knots ? knots_convert(knots, ns) : ns;
+    return (knots ? knots_convert(knots, ns) : ns) + clocks->all[clock].moved_ns;
 }
 
 double clocks_error_ns(const struct clocks *clocks)

@@ -32,6 +32,9 @@ void clocks_add_ends(struct clocks *clocks, const int64_t *first_ns);
 /* Call once, after those and before the rest. */
 void clocks_align(struct clocks *clocks);
 
+/* Has all that clock's readings converted to so much later. */
+void clocks_move(struct clocks *clocks, unsigned clock, int64_t ns);
+
 /* Only clocks of one group can be compared. The group is its lowest clock, which gives the scale.
  */
 unsigned clocks_group(const struct clocks *clocks, unsigned clock);

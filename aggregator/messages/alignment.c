@@ -6,6 +6,8 @@
 #include "aggregator/messages/survey.h"
 #include "common/hash.h"
 
+#define NO_START_NS (2 * MAX_READING_NS)
+
 /* The keys of series are a sender and a receiver, or a communicator and a clock, and one of these.
  * Above them are those of messages that are counted from the end: two for each communicator and
  * tag. */
@@ -20,7 +22,8 @@ struct alignment {
     struct survey *survey;
     struct moment_book book;
     struct clocks *clocks;
-    bool disagree; /* as they are, something would happen before its cause */
+    GPtrArray *pairs; /* struct bounded_pair */
+    bool disagree;    /* as they are, something would happen before its cause */
 };
 
 static uint32_t clock_of(const struct survey *survey, uint32_t rank)
@@ -147,33 +150,31 @@ static void add_exits(struct alignment *alignment)
     }
 }
 
-/* The higher clock is the first. Exits have the other order, so each gets a fit of its own, and the
- * better one is used. */
-struct clock_pair {
-    uint64_t key;
-    GArray *bounds;
-};
-
 static void free_pair(void *pair)
 {
-    g_array_unref(((struct clock_pair *)pair)->bounds);
+    g_array_unref(((struct bounded_pair *)pair)->bounds);
     g_free(pair);
 }
 
-static GArray *bounds_between(GHashTable *pairs, uint32_t one, uint32_t other)
+/* The higher clock is the first. Exits have the other order, so each gets a fit of its own, and the
+ * better one is used. */
+static GArray *bounds_between(struct alignment *alignment, GHashTable *known, uint32_t one,
+                              uint32_t other)
 {
-    uint64_t key = (uint64_t)MAX(one, other) << 32 | MIN(one, other);
-    struct clock_pair *pair = g_hash_table_lookup(pairs, &key);
+    struct bounded_pair wanted = {{MAX(one, other), MIN(one, other)}, NULL};
+    struct bounded_pair *pair = g_hash_table_lookup(known, &wanted);
     if (!pair) {
-        pair = g_new(struct clock_pair, 1);
-        *pair = (struct clock_pair){key, g_array_new(FALSE, FALSE, sizeof(struct bound))};
-        g_hash_table_add(pairs, pair);
+        pair = g_new(struct bounded_pair, 1);
+        *pair = wanted;
+        pair->bounds = g_array_new(FALSE, FALSE, sizeof(struct bound));
+        g_hash_table_add(known, pair);
+        g_ptr_array_add(alignment->pairs, pair);
     }
     return pair->bounds;
 }
 
 static void collect_bounds(struct alignment *alignment, const struct moment_series *sends,
-                           GHashTable *pairs)
+                           GHashTable *known)
 {
     const struct moment_series *arrivals = moment_book_find(
         &alignment->book, (uint32_t[]){sends->key[0], sends->key[1], sends->key[2] + ARRIVALS});
@@ -187,32 +188,31 @@ static void collect_bounds(struct alignment *alignment, const struct moment_seri
         struct bound bound = {.is_outward = from > to};
         bound.ns[!bound.is_outward] = send->ns;
         bound.ns[bound.is_outward] = arrival->ns;
-        g_array_append_val(bounds_between(pairs, from, to), bound);
+        g_array_append_val(bounds_between(alignment, known, from, to), bound);
         alignment->disagree |= arrival->ns < send->ns;
     }
 }
 
-static guint hash_pair(const void *key)
+static guint hash_pair(const void *clocks)
 {
-    return (guint)hash_mix(*(const uint64_t *)key);
+    return (guint)hash_add(((const unsigned *)clocks)[0], ((const unsigned *)clocks)[1]);
+}
+
+static gboolean is_same_pair(const void *one, const void *other)
+{
+    return memcmp(one, other, 2 * sizeof(unsigned)) == 0;
 }
 
 static void add_messages(struct alignment *alignment)
 {
-    g_autoptr(GHashTable) pairs = g_hash_table_new_full(hash_pair, g_int64_equal, free_pair, NULL);
+    g_autoptr(GHashTable) known = g_hash_table_new(hash_pair, is_same_pair);
     for (guint i = 0; i < alignment->book.series->len; i++) {
         const struct moment_series *series = alignment->book.series->pdata[i];
         if (series->key[2] % FROM_THE_END == SENDS)
-            collect_bounds(alignment, series, pairs);
+            collect_bounds(alignment, series, known);
     }
-    GHashTableIter all;
-    void *next = NULL;
-    g_hash_table_iter_init(&all, pairs);
-    while (g_hash_table_iter_next(&all, &next, NULL)) {
-        const struct clock_pair *pair = next;
-        clocks_add_bounds(alignment->clocks, (unsigned)(pair->key >> 32), (uint32_t)pair->key,
-                          pair->bounds);
-    }
+    for (guint i = 0; i < alignment->pairs->len; i++)
+        clocks_add_bounds(alignment->clocks, alignment->pairs->pdata[i]);
 }
 
 static void add_ends(const struct alignment *alignment, int end)
@@ -231,7 +231,9 @@ static void add_ends(const struct alignment *alignment, int end)
 /* Returns NULL if the clocks are to stay as they are. */
 static struct clocks *align(struct survey *survey, const struct span *spans)
 {
-    struct alignment alignment = {survey, .clocks = clocks_create(survey->tally.clocks)};
+    g_autoptr(GPtrArray) pairs = g_ptr_array_new_with_free_func(free_pair);
+    struct alignment alignment = {survey, .clocks = clocks_create(survey->tally.clocks),
+                                  .pairs = pairs};
     moment_book_init(&alignment.book);
     bool has_gap = false;
     for (uint32_t i = 0; i < survey->trace->ranks->len; i++) {
@@ -256,6 +258,7 @@ static struct clocks *align(struct survey *survey, const struct span *spans)
     add_ends(&alignment, 0);
     add_ends(&alignment, 1);
     clocks_align(alignment.clocks);
+    clocks_obey_bounds(alignment.clocks, survey->tally.clocks, pairs);
     return alignment.clocks;
 }
 
@@ -283,9 +286,9 @@ static void make_timescales(struct survey *survey, const struct span *spans,
     for (uint32_t i = 0; i < count; i++) {
         bool is_used = spans[i].first_ns <= spans[i].last_ns;
         int64_t *start_ns = &starts_ns[clocks ? clocks_group(clocks, i) : 0];
-        starts_ns[i] = 2 * MAX_READING_NS;
+        starts_ns[i] = NO_START_NS;
         timescale_init(&survey->timescales[i], is_used ? spans[i] : (struct span){0}, clocks, i);
-        groups += is_used && *start_ns == 2 * MAX_READING_NS;
+        groups += is_used && *start_ns == NO_START_NS;
         *start_ns = is_used ? MIN(*start_ns, survey->timescales[i].marks_ns[0]) : *start_ns;
     }
     for (uint32_t i = 0; i < count; i++)

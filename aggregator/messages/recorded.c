@@ -78,8 +78,10 @@ static uint32_t add_site(struct trace *trace, const struct part_place *place)
 {
     g_autofree char *nameless =
         g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", place->module, place->offset);
-    return trace_add_site(trace, place->caller[0] ? place->caller : nameless, place->file,
-                          place->line);
+    uint32_t index = trace_add_site(trace, place->caller[0] ? place->caller : nameless, place->file,
+                                    place->line);
+    trace_site_at(trace, index)->place = place;
+    return index;
 }
 
 static GArray *add_sites(struct trace *trace, const struct traced_process *process,

@@ -254,12 +254,25 @@ static void sleep_until(int64_t ns)
     clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &until, NULL);
 }
 
+static void ask_and_answer(void)
+{
+    if (rank == 0)
+        MPI_Ssend(out, 1, MPI_INT, 1, 1, WORLD);
+    MPI_Recv(in, 1, MPI_INT, !rank, 1, WORLD, MPI_STATUS_IGNORE);
+    if (rank == 1)
+        MPI_Send(out, 1, MPI_INT, 0, 1, WORLD);
+}
+
 static __attribute__((noinline)) void meet(const char *how)
 {
     if (strcmp(how, "alltoallv") == 0)
         exchange_evenly(1, WORLD);
     else if (strcmp(how, "bcast") == 0)
         MPI_Bcast(in, 1, MPI_INT, 0, WORLD);
+    else if (strcmp(how, "sendrecv") == 0)
+        MPI_Sendrecv(out, 1, MPI_INT, !rank, 1, in, 1, MPI_INT, !rank, 1, WORLD, MPI_STATUS_IGNORE);
+    else if (strcmp(how, "ssend") == 0)
+        ask_and_answer();
     else
         MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, WORLD);
     __asm__("");

@@ -119,6 +119,18 @@ START_TEST(a_receive_before_its_send_is_moved_with_what_follows_it)
 }
 END_TEST
 
+START_TEST(a_message_corrects_what_a_held_up_exit_says_of_a_clock)
+{
+    struct trace *trace = made_trace(2, 1, 2);
+    put(trace, 0, 0, TRACE_COLLECTIVE, .state = BARRIER, .until_ns = 10);
+    put(trace, 1, 0, TRACE_COLLECTIVE, .state = BARRIER, .until_ns = 500);
+    put_message(trace, 1000, 1010, 1);
+    PLAYED played = play_whole(trace);
+    ck_assert_uint_eq(played.tally.links, 1);
+    ck_assert_uint_eq(played.tally.moved_receives, 0);
+}
+END_TEST
+
 START_TEST(ranks_that_each_receive_before_the_other_sends_are_played)
 {
     struct trace *trace = made_trace(2, 1, 1);
@@ -215,6 +227,7 @@ void add_playback_tests(TCase *tests)
     tcase_add_test(tests, one_request_ends_both_halves_of_an_isendrecv);
     tcase_add_test(tests, tags_communicators_and_partitioned_messages_are_kept_apart);
     tcase_add_test(tests, a_receive_before_its_send_is_moved_with_what_follows_it);
+    tcase_add_test(tests, a_message_corrects_what_a_held_up_exit_says_of_a_clock);
     tcase_add_test(tests, ranks_that_each_receive_before_the_other_sends_are_played);
     tcase_add_test(tests, states_are_balanced_and_an_open_one_lasts_to_the_end);
     tcase_add_loop_test(tests, a_selection_keeps_the_links_that_have_both_ends_in_it, 0,
