@@ -32,6 +32,7 @@ void add_clock_tests(TCase *tests);
 void add_narrowing_tests(TCase *tests);
 void add_call_log_tests(TCase *tests);
 void add_text_tests(TCase *tests);
+void add_trace_export_tests(TCase *tests);
 
 #define ROWS(table) (int)(sizeof(table) / sizeof *(table))
 
