@@ -16,6 +16,7 @@ from per_call import (BARE, BASELINE, FLOOR, OPERATIONS, POLLS, PUBLIC, REPEATS,
                       eztrace_added, median_of, print_heading, print_row)
 from recording import recording
 from sampling import sampling
+from trace_exports import exports
 
 # hpcc's own example has N=1000 on a 2 x 2 grid; this makes that 1 x 2.
 HPCC = ["sh", "-c", "sed '/ Ps$/s/^2/1/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt"
@@ -153,7 +154,7 @@ def merge() -> None:
 def main() -> None:
     sections = {each.__name__: each for each in (
         calls, sites, collectives, recording, applications, sampling, io, starts, memory, merge,
-        srun, watcher)}
+        exports, srun, watcher)}
     if not set(sys.argv[1:]) <= set(sections):
         sys.exit(f"the sections are {', '.join(sections)}")
     for name in sys.argv[1:] or sections:
