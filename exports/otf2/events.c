@@ -168,25 +168,23 @@ static int post_receive(struct sorter *sorter, const struct trace_event *event)
         (struct lane_record){event->ns, {[TYPE] = RECEIVE_REQUEST, [REQUEST] = event->request}});
 }
 
-static bool has_root(enum operation operation)
-{
-    OTF2_RegionRole role = otf2_collective_role(operation);
-    return role == OTF2_REGION_ROLE_COLL_ONE2ALL || role == OTF2_REGION_ROLE_COLL_ALL2ONE;
-}
-
+/* On an intercommunicator, a trace names no root for the root's own side. There only the root moves
+ * any bytes. */
 static uint32_t root_of(const struct sorter *sorter, const struct trace_event *event,
                         const struct roster_comm *comm)
 {
-    if (!has_root(sorter->operations[event->state]))
+    OTF2_RegionRole role = otf2_collective_role(sorter->operations[event->state]);
+    if (role != OTF2_REGION_ROLE_COLL_ONE2ALL && role != OTF2_REGION_ROLE_COLL_ALL2ONE)
         return OTF2_UNDEFINED_UINT32;
-    uint32_t root = roster_place(sorter->roster, comm, event->peer);
+    bool is_on_roots_side = event->comm->first_group && event->peer == TRACE_ANY;
+    bool is_root = is_on_roots_side &&
+                   (role == OTF2_REGION_ROLE_COLL_ONE2ALL ? event->bytes : event->bytes_in);
 #if HAVE_OTF2_3
-    uint32_t own = roster_place(sorter->roster, comm, number_of(sorter, event));
-    if (comm->first_group && root == own)
-        return OTF2_COLLECTIVE_ROOT_SELF;
-    if (comm->first_group && event->peer == TRACE_ANY)
-        return OTF2_COLLECTIVE_ROOT_THIS_GROUP;
+    if (comm->first_group && is_on_roots_side)
+        return is_root ? OTF2_COLLECTIVE_ROOT_SELF : OTF2_COLLECTIVE_ROOT_THIS_GROUP;
 #endif
+    uint32_t root =
+        roster_place(sorter->roster, comm, is_root ? number_of(sorter, event) : event->peer);
     return root == ROSTER_ABSENT ? OTF2_UNDEFINED_UINT32 : place_in_group(comm, root);
 }
 

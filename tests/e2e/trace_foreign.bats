@@ -4,6 +4,7 @@
 
 bats_require_minimum_version 1.5.0
 load helpers
+load mpi
 load traces
 
 SOURCES=$CHECKOUT/tests/programs/foreign
@@ -39,6 +40,20 @@ links_in() {
     awk -F ', ' '$1 == "Link" { printf "%s %s %.0f %.0f %s\n", $8, $9, $4 * 1e6, $5 * 1e6, $11 }' <<<"$1" | sort
 }
 
+# events_of FOLDER; prints an archive's events without their ids and padding.
+events_of() {
+    local events
+    events=$(judge_otf2 "$1") || return
+    sed -E 's/ \("[^)]*\)//g; s/ <[0-9]+>//g; s/ +/ /g' <<<"$events"
+}
+
+# recorded_events RANKS PROGRAM ARGUMENT...; sets events.
+recorded_events() {
+    TEST_MODES=trace profile_on openmpi "$1" "$JOBPROF_PROGRAMS/openmpi/$2" "${@:3}"
+    as_user jobprof export --format=otf2 "$(report_folder)"
+    events=$(events_of otf2)
+}
+
 # make_tau FOLDER 24|32 little|big [merged]
 make_tau() {
     python3 "$SOURCES/tau.py" "$@"
@@ -49,6 +64,18 @@ refused() {
     run -1 as_user jobprof export --format=paje -o refused.paje "$1"
     equal "$output" "jobprof: $2"
     [[ ! -e refused.paje ]]
+}
+
+# each_refused SOURCE <ROWS. A row has a file in a copy of ./whole, a command that damages it, the
+# cause, and the file that gets the blame if that is another.
+each_refused() {
+    local file damage cause blamed
+    while IFS='|' read -r file damage cause blamed; do
+        rm -rf bad
+        cp -r whole bad
+        eval "$damage bad/$file"
+        refused "$1" "cannot read bad/${blamed:-$file}: $cause" </dev/null
+    done
 }
 
 # limited 'ULIMIT_OPTIONS' COMMAND...
@@ -91,13 +118,8 @@ limited() {
 }
 
 @test "a missing, truncated or wrong file of an archive is named, with the cause" {
-    "$ARCHIVE" whole 4 20000
-    while IFS='|' read -r file damage cause; do
-        rm -rf bad
-        cp -r whole bad
-        eval "$damage bad/$file"
-        refused bad/traces.otf2 "cannot read bad/$file: $cause" </dev/null
-    done <<'END'
+    "$ARCHIVE" whole 4 13000
+    each_refused bad/traces.otf2 <<'END'
 traces.otf2|rm|No such file or directory
 traces.otf2|truncate --size=0|it is empty
 traces.otf2|truncate --size=40|it is truncated
@@ -143,21 +165,17 @@ END
 }
 
 @test "a missing, truncated or wrong file of TAU's is named, with the cause" {
-    while IFS='|' read -r file damage cause; do
-        rm -rf bad
-        make_tau bad 24 little
-        eval "$damage bad/$file"
-        refused bad "cannot read bad/$cause" </dev/null
-    done <<'END'
-events.3.edf|rm|events.3.edf: No such file or directory
-events.3.edf|truncate --size=0|events.3.edf: it is empty
-events.3.edf|truncate --size=-9|events.3.edf: line 12 is truncated
-events.3.edf|cp bad/tautrace.0.0.0.trc|events.3.edf: it is not a TAU event file, which begins with "COUNT dynamic_trace_events"
-events.3.edf|sed -i 4s/^/x/|events.3.edf: line 4 is not of the form ID GROUP TAG "NAME" KIND
-events.3.edf|sed -i 12d|tautrace.3.0.0.trc: record 8 has event 60008, which bad/events.3.edf lacks; that file is truncated, or of another run
-tautrace.3.0.0.trc|truncate --size=0|tautrace.3.0.0.trc: it is empty
-tautrace.3.0.0.trc|truncate --size=100|tautrace.3.0.0.trc: it is truncated, within record 5
-tautrace.3.0.0.trc|cp bad/events.0.edf|tautrace.3.0.0.trc: it does not begin as a TAU trace does
+    make_tau whole 24 little
+    each_refused bad <<'END'
+events.3.edf|rm|No such file or directory
+events.3.edf|truncate --size=0|it is empty
+events.3.edf|truncate --size=-9|line 12 is truncated
+events.3.edf|cp bad/tautrace.0.0.0.trc|it is not a TAU event file, which begins with "COUNT dynamic_trace_events"
+events.3.edf|sed -i 4s/^/x/|line 4 is not of the form ID GROUP TAG "NAME" KIND
+events.3.edf|sed -i 12d|record 8 has event 60008, which bad/events.3.edf lacks; that file is truncated, or of another run|tautrace.3.0.0.trc
+tautrace.3.0.0.trc|truncate --size=0|it is empty
+tautrace.3.0.0.trc|truncate --size=100|it is truncated, within record 5
+tautrace.3.0.0.trc|cp bad/events.0.edf|it does not begin as a TAU trace does
 END
 }
 
@@ -173,7 +191,7 @@ END
 @test "an OTF2 export has the communicators, requests and collectives, and reads back the same" {
     "$ARCHIVE" story
     as_user jobprof export --format=otf2 story
-    events=$(judge_otf2 otf2 | sed -E 's/ \("[^)]*\)//g; s/ <[0-9]+>//g; s/ +/ /g')
+    events=$(events_of otf2)
     contains "$events" 'MPI_SEND 0 400000 Receiver: 0, Communicator: "Communicator 1", Tag: 7, Length: 28'
     contains "$events" 'MPI_RECV 3 530000 Sender: 1, Communicator: "Communicator 2", Tag: 7, Length: 64'
     contains "$events" 'MPI_IRECV_REQUEST 3 210000 Request: 2'
@@ -182,6 +200,15 @@ END
     contains "$events" 'MPI_COLLECTIVE_END 1 850000 Operation: BCAST, Communicator: "MPI_COMM_WORLD", Root: 1, Sent: 16, Received: 0'
     contains "$(otf2-print --show-global-defs otf2/traces.otf2)" INTER_COMM
     equal "$(links_in "$(rows_of otf2)")" "$ARCHIVE_LINKS"
+}
+
+@test "a recorded run's OTF2 export has the roots of an intercommunicator, and cancelled requests" {
+    recorded_events 3 collectives two_groups nonblocking
+    equal "$(awk '/^NON_BLOCKING_COLLECTIVE_COMPLETE.* BCAST/ { print $2, $10, $12 $14 }' <<<"$events" | sort --stable --key=1,1)" \
+        $'0 SELF, 20,0,\n0 0, 0,20,\n1 THIS_GROUP, 0,0,\n1 0, 0,20,\n2 0, 0,20,\n2 SELF, 20,0,'
+    recorded_events 1 requests cancelled_receives
+    cancelled=$(grep --count ^MPI_REQUEST_CANCELLED <<<"$events")
+    equal "$(grep --count ^MPI_IRECV_REQUEST <<<"$events")" $((cancelled + $(grep --count '^MPI_IRECV ' <<<"$events")))
 }
 
 @test "an OTF2 export of any part is sound, and has both ends of each message" {
@@ -216,16 +243,21 @@ END
 }
 
 @test "an OTF2 export that finds no room fails, and leaves nothing" {
-    "$ARCHIVE" ring 4 100000
-    mkdir --mode=777 small
+    "$ARCHIVE" ring 1 70000
+    as_user mkdir small
+    as_user unshare --map-root-user --mount mount -t tmpfs none small || skip "this user may not mount a tmpfs"
     # The library writes each location's file 4 MiB at a time, and its rest when it is closed.
-    for room in 1m 5m; do
+    for room in 1m 4200k; do
         # shellcheck disable=SC2016
-        run -1 as_admin unshare --mount --propagation private bash -c \
+        run -1 as_user unshare --map-root-user --mount bash -c \
             'mount -t tmpfs -o size=$0 none small && "$@"; status=$?; ls -A small; exit $status' \
-            "$room" jobprof export --format=otf2 --ranks=0 -o small/out ring
+            "$room" jobprof export --format=otf2 -o small/out ring
         equal "$output" "jobprof: cannot write the OTF2 archive in $PWD/small: No space left on device"
     done
-    run -1 as_user env TMPDIR=/nowhere jobprof export --format=otf2 ring
+}
+
+@test "a TMPDIR that cannot hold a trace's events is named" {
+    "$ARCHIVE" story
+    run -1 as_user env TMPDIR=/nowhere jobprof export --format=otf2 story
     contains "$output" "cannot keep the trace's events in /nowhere: No such file or directory"
 }
