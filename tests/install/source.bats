@@ -34,7 +34,7 @@ assert_uninstalls() {
     quietly make install "${@:2}"
     [[ -n $(find "$1" -name spank_jobprof.so) ]]
     quietly make uninstall "${@:2}"
-    equal "$(find "$1" -mindepth 1 \( ! -type d -o -name '*jobprof*' \))" ""
+    equal "$(find "$1" -mindepth 1 \( ! -type d -o -name '*jobprof*' \) ! -path "*$INSTALL_PREFIX")" ""
 }
 
 assert_profiles_job() {
