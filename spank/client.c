@@ -29,14 +29,13 @@ static struct request request;
 static pid_t launcher;
 static bool is_in_job;
 
-/* The controller fills in a default from the partition, the QOS or the association, and does not
- * say so. This is how Slurm's own cli_filter plugins ask, the same from 21.08 to 26.05. */
-static bool chose_time_limit(void)
+/* This is how Slurm's own cli_filter plugins ask, the same from 21.08 to 26.05. */
+static bool was_given(const char *option)
 {
     void *typed = dlsym(RTLD_DEFAULT, "opt");
     bool (*is_set)(void *, const char *) = dlsym(RTLD_DEFAULT, "slurm_option_isset");
     return SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(26, 11, 0) && typed && is_set &&
-           is_set(typed, "time");
+           is_set(typed, option);
 }
 
 static void hand_down_job(void)
@@ -66,36 +65,6 @@ static void hand_down_job(void)
     setenv(JOB_START_VARIABLE, now, 1);
 }
 
-void client_submit(const struct config *config)
-{
-    hand_down_job();
-    if (!config->enabled)
-        return;
-    struct error err;
-    /* Slurm would ignore an error from an optional plugin's hook. */
-    if (options_settle(&options, config, &err) < 0) {
-        slurm_error("jobprof: %s", err.text);
-        exit(EXIT_FAILURE);
-    }
-    if (!is_in_job && options.modes)
-        unsetenv(UNASKED_VARIABLE);
-    else if (!is_in_job)
-        setenv(UNASKED_VARIABLE, "1", 1);
-    if (!is_in_job && chose_time_limit())
-        setenv(CHOSE_TIME_VARIABLE, "1", 1);
-    unsigned modes = MODE_SUMMARY;
-    if (options.events && modes_parse(options.modes, &modes, &err) == 0 && modes == MODE_NONE &&
-        !is_in_job)
-        tell_user("--profile-mpi-events does nothing with --profile-mpi=none");
-    if (!options.modes || modes_parse(options.modes, &modes, &err) < 0)
-        modes = config->default_modes;
-    const char *remark = narrowing_remark(options.filter, options.calls, modes);
-    if (remark && !is_in_job)
-        tell_user(remark);
-    if (options.folder && !options.modes && config->default_modes == MODE_NONE)
-        tell_user("--profile-mpi-dir does nothing without --profile-mpi=MODE");
-}
-
 /* So that the script's part can tell whether some of its steps have gone unprofiled. */
 static void count_launch(void)
 {
@@ -113,6 +82,40 @@ static void count_launch(void)
         dprintf(file, ".");
         close(file);
     }
+}
+
+void client_submit(const struct config *config)
+{
+    hand_down_job();
+    /* An srun that leaves its step to the controller calls no later hook. */
+    if (was_given("async"))
+        count_launch();
+    if (!config->enabled)
+        return;
+    struct error err;
+    /* Slurm would ignore an error from an optional plugin's hook. */
+    if (options_settle(&options, config, &err) < 0) {
+        slurm_error("jobprof: %s", err.text);
+        exit(EXIT_FAILURE);
+    }
+    if (!is_in_job && options.modes)
+        unsetenv(UNASKED_VARIABLE);
+    else if (!is_in_job)
+        setenv(UNASKED_VARIABLE, "1", 1);
+    /* The controller fills in a default time limit, and does not say so. */
+    if (!is_in_job && was_given("time"))
+        setenv(CHOSE_TIME_VARIABLE, "1", 1);
+    unsigned modes = MODE_SUMMARY;
+    if (options.events && modes_parse(options.modes, &modes, &err) == 0 && modes == MODE_NONE &&
+        !is_in_job)
+        tell_user("--profile-mpi-events does nothing with --profile-mpi=none");
+    if (!options.modes || modes_parse(options.modes, &modes, &err) < 0)
+        modes = config->default_modes;
+    const char *remark = narrowing_remark(options.filter, options.calls, modes);
+    if (remark && !is_in_job)
+        tell_user(remark);
+    if (options.folder && !options.modes && config->default_modes == MODE_NONE)
+        tell_user("--profile-mpi-dir does nothing without --profile-mpi=MODE");
 }
 
 void client_launch(spank_t spank, const struct config *config)
