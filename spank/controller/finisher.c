@@ -57,7 +57,7 @@ int main(int argc, char **argv)
     }
     static struct epilog_facts epilog;
     spool_load_epilog(job_spool, &epilog);
-    bool has_upload = keep_job(job_spool, &ending, &epilog);
+    bool has_upload = keep_job(job_spool, &ending, &epilog, false);
     g_autofree char *node_spool = g_path_get_dirname(job_spool);
     has_upload |= sweep_leftovers(node_spool, &ending, &epilog);
     if (has_upload && epilog.starts_uploader)

@@ -121,10 +121,10 @@ static struct outcome run_worker(struct keeper *keeper, bool is_retry)
     return outcome;
 }
 
-static struct outcome finish_profiled(struct keeper *keeper)
+static struct outcome finish_profiled(struct keeper *keeper, bool is_leftover)
 {
     /* Many sites' epilogs kill what the user has left running, and take the worker for that. */
-    struct outcome outcome = run_worker(keeper, false);
+    struct outcome outcome = run_worker(keeper, is_leftover);
     for (unsigned pause_s = 1; outcome.kind == OUTCOME_FAILED && pause_s <= LONGEST_PAUSE_SECONDS;
          pause_s *= 2) {
         sleep(pause_s);
@@ -152,12 +152,12 @@ static struct outcome finish_skipped(struct keeper *keeper)
 }
 
 bool keep_job(const char *job_spool, const struct job_ending *ending,
-              const struct epilog_facts *epilog)
+              const struct epilog_facts *epilog, bool is_leftover)
 {
     struct keeper keeper = {.job_spool = job_spool, .ending = ending, .epilog = epilog};
     facts_from_spool(&keeper.facts, job_spool, ending);
     struct outcome outcome =
-        epilog->is_skipped ? finish_skipped(&keeper) : finish_profiled(&keeper);
+        epilog->is_skipped ? finish_skipped(&keeper) : finish_profiled(&keeper, is_leftover);
     struct error err;
     fail(&err, "%s%s%s", outcome.kind == OUTCOME_FAILED ? "failed: " : "", outcome.detail.text,
          keeper.has_queued ? "; queued for upload" : "");

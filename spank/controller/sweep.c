@@ -48,7 +48,7 @@ static bool sweep(char job_spool[PATH_MAX], const char *name, struct job_ending 
     if (spool_load_identity(job_spool, &identity, &err) < 0)
         spool_remove(job_spool, REMOVAL_SECONDS, &err);
     else if (is_retired || spool_retire(job_spool, &err) == 0)
-        has_upload = keep_job(job_spool, &ending, epilog);
+        has_upload = keep_job(job_spool, &ending, epilog, true);
     close(lock);
     return has_upload;
 }

@@ -63,6 +63,26 @@ tally() {
         tally)" "$((2 * CALLS)) 7"
 }
 
+@test "an upload that dies with the finisher's keeper is queued by the next finisher" {
+    outbox=$JOBPROF_CLUSTER/outbox-of-keeper
+    configure server_url=https://profiles.example "outbox_dir=$outbox"
+    mkdir --mode=700 "$outbox" "$outbox/n1"
+    # The keeper waits for its turn at the outbox, while its worker finishes the report.
+    exec {turn}<"$outbox/n1"
+    flock "$turn"
+    id=$(as_user srun --nodelist=n1 --profile-mpi=summary printenv SLURM_JOB_ID {turn}<&-)
+    eventually test -e "jobprof-$id/data/0.ending.part"
+    eventually test ! -e "jobprof-$id/data/.claim"
+    keeper=$(pgrep --oldest --full "^[^ ]*jobprof-finisher $JOBPROF_CLUSTER/jobprof-spool/n1/$id\$")
+    kill -KILL "$keeper"
+    eventually test ! -e "/proc/$keeper/exe"
+    exec {turn}<&-
+
+    as_user srun --nodelist=n1 true
+    wait_for_jobs
+    equal "$(head --quiet --lines=1 "$outbox"/n1/*-"$id"-0-*.entry | jq .revision)" 2
+}
+
 @test "a claim whose finisher has died is taken over" {
     batch --profile-mpi=summary \
         <<<'srun true; cd jobprof-*/data; mkdir .claim; touch --date=-2min .claim'
