@@ -54,3 +54,7 @@ start_cluster_with_jobprof() {
     echo "outbox_dir = $JOBPROF_CLUSTER/jobprof-outbox" >>"$config"
     PLUGSTACK="optional $JOBPROF_PREFIX/lib/jobprof/spank_jobprof.so config=$config" cluster up
 }
+
+spools_are_empty() {
+    [[ -z $(find "$JOBPROF_CLUSTER/jobprof-spool" -path '*/jobprof-spool/n?/*') ]]
+}

@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include "common/files.h"
+#include "formats/trace_chunk.h"
 
 #define STORED_TYPE "a(sbay)"
 
@@ -46,6 +47,37 @@ static GByteArray *decompress(const void *bytes, size_t size)
     return unfinished ? NULL : g_steal_pointer(&plain);
 }
 
+static bool is_trace(const char *name)
+{
+    return strstr(name, TRACE_SUFFIX);
+}
+
+static GBytes *decompress_to_bytes(const void *bytes, size_t size)
+{
+    GByteArray *plain = decompress(bytes, size);
+    return plain ? g_byte_array_free_to_bytes(plain) : g_bytes_new(bytes, size);
+}
+
+/* Converts what follows each chunk's head, as far as the heads lead. */
+static GBytes *convert_chunks(const guint8 *bytes, size_t size,
+                              GBytes *(*convert)(const void *, size_t))
+{
+    GByteArray *converted = g_byte_array_sized_new(1);
+    for (struct chunk_head head; size >= sizeof head;) {
+        memcpy(&head, bytes, sizeof head);
+        size_t length = sizeof head + head.packed_bytes;
+        if (length > size)
+            break;
+        g_autoptr(GBytes) body = convert(bytes + sizeof head, head.packed_bytes);
+        head.packed_bytes = (uint32_t)g_bytes_get_size(body);
+        g_byte_array_append(converted, (const guint8 *)&head, sizeof head);
+        g_byte_array_append(converted, g_bytes_get_data(body, NULL), head.packed_bytes);
+        bytes += length;
+        size -= length;
+    }
+    return g_byte_array_free_to_bytes(g_byte_array_append(converted, bytes, (guint)size));
+}
+
 GPtrArray *bundle_decode(const void *stored, size_t size)
 {
     GPtrArray *bundle = g_ptr_array_new_with_free_func(free_file);
@@ -86,8 +118,12 @@ static void add_from_disk(GPtrArray *bundle, const char *path, const char *name)
     gsize size = 0;
     if (!g_file_get_contents(path, &bytes, &size, NULL))
         return;
-    g_autoptr(GByteArray) plain = decompress(bytes, size);
-    add_file(bundle, name, plain, plain ? (void *)plain->data : bytes, plain ? plain->len : size);
+    g_autoptr(GBytes) plain = is_trace(name)
+                                  ? convert_chunks((guint8 *)bytes, size, decompress_to_bytes)
+                                  : decompress_to_bytes(bytes, size);
+    g_autoptr(GBytes) stored = g_bytes_new_static(bytes, size);
+    add_file(bundle, name, !g_bytes_equal(plain, stored), g_bytes_get_data(plain, NULL),
+             g_bytes_get_size(plain));
 }
 
 GPtrArray *bundle_from_folder(const char *folder)
@@ -106,13 +142,20 @@ GPtrArray *bundle_from_folder(const char *folder)
     return bundle;
 }
 
+static GBytes *as_on_disk(const struct bundled_file *file)
+{
+    const GByteArray *plain = file->bytes;
+    if (!file->is_compressed)
+        return g_bytes_new_static(plain->data, plain->len);
+    return is_trace(file->name) ? convert_chunks(plain->data, plain->len, compress)
+                                : compress(plain->data, plain->len);
+}
+
 void bundle_unpack(const GPtrArray *bundle)
 {
     for (guint i = 0; i < bundle->len; i++) {
         const struct bundled_file *file = bundle->pdata[i];
-        g_autoptr(GBytes) bytes = file->is_compressed
-                                      ? compress(file->bytes->data, file->bytes->len)
-                                      : g_bytes_new_static(file->bytes->data, file->bytes->len);
+        g_autoptr(GBytes) bytes = as_on_disk(file);
         g_autofree char *folder = g_path_get_dirname(file->name);
         g_mkdir_with_parents(folder, 0700);
         g_autoptr(FILE) stream = fopen(file->name, "w");

@@ -7,6 +7,7 @@
 
 #define MOST_CHANGES_LOG2 4
 #define MAX_FILE_BYTES (16 << 20)
+#define LINE_BYTES 64
 #define WINDOW_BYTES 24
 
 struct span {
@@ -50,14 +51,27 @@ static void hand_on(const struct change *change, guint start, bool may_resize)
     replace(change, span, window, may_resize ? size : span.size);
 }
 
+/* Where the next line starts that is, or is not, all zeros. */
+static guint next_line(const struct change *change, guint place, guint end, bool is_blank)
+{
+    static const guint8 zeros[LINE_BYTES];
+    while (place + LINE_BYTES <= end &&
+           (memcmp(change->bytes->data + place, zeros, LINE_BYTES) == 0) != is_blank)
+        place += LINE_BYTES;
+    return place;
+}
+
 /* Binary files are mostly unused room, which is seldom worth a change. */
 static guint busy_place(const struct change *change, struct span span)
 {
-    guint place = span.start + below(change, span.size);
-    guint next = place;
-    while (next < span.start + span.size && !change->bytes->data[next])
-        next++;
-    return next < span.start + span.size && below(change, 4) ? next : place;
+    guint end = span.start + span.size;
+    guint any = span.start + below(change, span.size);
+    guint first = next_line(change, any, end, false);
+    if (first == any || below(change, 8) == 0)
+        return any;
+    if (first + LINE_BYTES > end)
+        first = span.start;
+    return first + below(change, next_line(change, first, end, true) - first);
 }
 
 static uint64_t other_number(const struct change *change, uint64_t old)

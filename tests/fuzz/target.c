@@ -5,6 +5,7 @@
 
 #include "aggregator/job_summary.h"
 #include "common/files.h"
+#include "exports/export.h"
 #include "reports/text.h"
 #include "tests/fuzz/bundle.h"
 
@@ -13,10 +14,14 @@
 const char fuzz_seeds[] = FUZZ_SEEDS;
 
 const struct fuzz_target fuzz_targets[] = {
-    {"record", fuzz_record},
-    {"part", fuzz_part},
-    {"summary", fuzz_summary},
     {"options", fuzz_options},
+    {"record", fuzz_record},
+    {"ring", fuzz_record},
+    {"part", fuzz_part},
+    {"trace", fuzz_part},
+    {"summary", fuzz_summary},
+    {"tau", fuzz_foreign},
+    {"otf2", fuzz_foreign},
 #ifdef FUZZ_SERVER
     {"upload", fuzz_upload},
 #endif
@@ -63,4 +68,18 @@ void fuzz_summarise(const struct job *job)
     json_t *summary = job_summary(job);
     fuzz_take_text(text_report(summary));
     fuzz_take_json(summary);
+    fuzz_play_runs(job);
+}
+
+void fuzz_export(const struct exporter *exporter, const struct export_source *source)
+{
+    struct error err;
+    if (exporter->check && exporter->check(source, &err) < 0)
+        return;
+    if (exporter->write_folder) {
+        folder_publish(exporter->name, exporter->write_folder, source, &err);
+    } else {
+        g_autoptr(FILE) nowhere = fopen("/dev/null", "w");
+        exporter->write(nowhere, source, &err);
+    }
 }

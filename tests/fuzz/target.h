@@ -6,6 +6,8 @@
 
 #include "formats/summary.h"
 
+struct export_source;
+struct exporter;
 struct job;
 
 struct fuzz_target {
@@ -14,7 +16,7 @@ struct fuzz_target {
     void (*run)(void);
 };
 
-/* Ends with a row that has no name. */
+/* Some differ only in their seeds. Ends with a row that has no name. */
 extern const struct fuzz_target fuzz_targets[];
 
 /* The folder that has a folder of bundles for each. */
@@ -23,6 +25,7 @@ extern const char fuzz_seeds[];
 /* Runs it on a bundle, in a new folder within the current one. Targets may keep files in "..". */
 void fuzz_run(const struct fuzz_target *target, const GPtrArray *bundle);
 
+void fuzz_foreign(void);
 void fuzz_options(void);
 void fuzz_part(void);
 void fuzz_record(void);
@@ -40,7 +43,11 @@ void fuzz_take_json(json_t *value);
 /* Checks that a terminal would show the text as text, and frees it. */
 void fuzz_take_text(char *text);
 
-/* Checks that a summary can be written, and makes its text report. */
+/* Checks that a summary can be written, makes its text report, and plays its traces. */
 void fuzz_summarise(const struct job *job);
+void fuzz_play_runs(const struct job *job);
+
+/* It may refuse. */
+void fuzz_export(const struct exporter *exporter, const struct export_source *source);
 
 #endif

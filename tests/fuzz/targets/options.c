@@ -1,4 +1,5 @@
-/* jobprof.conf, and in `words` one text a line for every flag's parser and the plugstack line. */
+/* jobprof.conf, a `filter`, and in `words` one text a line for every other flag's parser and for
+ * the plugstack line. */
 #include "common/call_range.h"
 #include "common/config.h"
 #include "common/filter.h"
@@ -6,6 +7,7 @@
 #include "common/modes.h"
 #include "common/names.h"
 #include "common/pattern.h"
+#include "exports/traces/choices.h"
 #include "runner/prepare.h"
 #include "tests/fuzz/target.h"
 
@@ -37,16 +39,22 @@ static void read_as_flags(const char *word)
         g_assert_true(modes == MODE_NONE || modes & MODE_SUMMARY);
     if (call_range_parse(word, &range, &err) == 0)
         g_assert_cmpuint(range.first, <=, range.last);
-    filter_check(word, &err);
     filter_keeps(word, mpi_functions);
     event_list_check(word, &err);
     name_is_listed(word, "u1");
     hostlist_walk(word, count_host, &(int){0});
     expand(word);
+    int64_t ns = 0;
+    if (time_parse(word, &ns, &err) == 0)
+        g_assert_cmpint(ns, >=, 0);
+    GArray *ranks = rank_set_parse(word, &err);
+    g_clear_pointer(&ranks, g_array_unref);
 }
 
 void fuzz_options(void)
 {
+    g_autofree char *filter = fuzz_read("filter", NULL);
+    filter_check(filter, &(struct error){""});
     g_autofree char *text = fuzz_read("words", NULL);
     g_auto(GStrv) words = g_strsplit(text, "\n", -1);
     for (char **word = words; *word; word++) {

@@ -9,8 +9,6 @@
 
 static void export_run(const struct job *job, const struct run *run)
 {
-    struct error err;
-    g_autoptr(FILE) nowhere = fopen("/dev/null", "w");
     g_autoptr(json_t) summary = run_summary(run);
     json_object_set_new(summary, "all_calls", all_calls_summary(run));
     struct export_source source = {.run = summary,
@@ -19,14 +17,8 @@ static void export_run(const struct job *job, const struct run *run)
                                    .calls = run->calls,
                                    .job_id = "1"};
     for (const struct exporter *const *each = exporters; *each; each++) {
-        const struct exporter *exporter = *each;
-        if (exporter->plays_trace || (!run->key && !exporter->works_without_mpi) ||
-            (exporter->check && exporter->check(&source, &err) < 0))
-            continue;
-        if (exporter->write)
-            exporter->write(nowhere, &source, &err);
-        else
-            folder_publish(exporter->name, exporter->write_folder, &source, &err);
+        if (!(*each)->plays_trace && (run->key || (*each)->works_without_mpi))
+            fuzz_export(*each, &source);
     }
 }
 

@@ -1,9 +1,13 @@
-/* A step's spool folder, which its user can write: rank records, call logs and the watcher's files.
- * Whatever is there, `top` has a view of it, and the node's part can be merged. */
+/* A step's spool folder, which its user can write: rank records, call logs, rings and the
+ * watcher's files. Whatever is there, `top` has a view of it, and the node's part can be merged. */
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "aggregator/live.h"
 #include "aggregator/merge/job.h"
 #include "collectors/collect.h"
 #include "collectors/live.h"
+#include "collectors/traces/rings.h"
 #include "common/files.h"
 #include "formats/clock.h"
 #include "reports/text_live.h"
@@ -18,6 +22,19 @@ static void view_live(void)
     add_live_runs(page, runs);
     fuzz_take_text(g_string_free(page, FALSE));
     fuzz_take_json(runs);
+}
+
+static struct trace_output *open_output(const void *context G_GNUC_UNUSED, unsigned *ranks)
+{
+    *ranks = 1;
+    return output_open((struct trace_place){g_strdup("./0"), 0, false}, &(struct error){""});
+}
+
+static void drain_rings(void)
+{
+    int has_ended = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    rings_follow(&(struct tracing_order){".", has_ended, open_output, NULL});
+    close(has_ended);
 }
 
 void fuzz_record(void)
@@ -35,6 +52,7 @@ void fuzz_record(void)
     };
     struct error err;
     view_live();
+    drain_rings();
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
     g_ptr_array_add(paths, "0.part");
     struct collection collection = {.request = &request, .spool = "."};

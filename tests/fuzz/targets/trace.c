@@ -1,0 +1,91 @@
+/* Traces of ours and of other tools, through playback into an export. */
+#include "aggregator/messages/recorded.h"
+#include "exports/export.h"
+#include "exports/foreign/foreign.h"
+#include "tests/fuzz/target.h"
+
+/* Past these, an export is only slow. */
+#define MOST_EVENTS 100000
+#define MOST_EXPORTED_RANKS 512
+
+struct audit {
+    const struct trace *trace;
+    int64_t ns;
+    int64_t *depths; /* by lane */
+    int64_t open_links;
+};
+
+/* Holds an event to what playback.h promises. */
+static int audit_event(void *context, const struct trace_event *event,
+                       struct error *err G_GNUC_UNUSED)
+{
+    struct audit *audit = context;
+    g_assert_cmpint(event->ns, >=, audit->ns);
+    g_assert_cmpuint(event->lane, <, audit->trace->lanes->len);
+    audit->ns = event->ns;
+    if (event->kind == TRACE_ENTER || event->kind == TRACE_LEAVE) {
+        g_assert_cmpuint(event->state, <, audit->trace->states->len);
+        audit->depths[event->lane] += event->kind == TRACE_ENTER ? 1 : -1;
+        g_assert_cmpint(audit->depths[event->lane], >=, 0);
+    } else if (event->link && (event->kind == TRACE_SEND || event->kind == TRACE_RECEIVE)) {
+        audit->open_links += event->kind == TRACE_SEND ? 1 : -1;
+        g_assert_cmpint(audit->open_links, >=, 0);
+    }
+    return 0;
+}
+
+static void audit_playback(struct playback *playback)
+{
+    const struct trace *trace = survey_trace(playback->survey);
+    g_autofree int64_t *depths = g_new0(int64_t, trace->lanes->len);
+    struct audit audit = {.trace = trace, .depths = depths};
+    if (playback_play(playback, audit_event, &audit, &(struct error){""}) < 0)
+        return;
+    g_assert_cmpint(audit.open_links, ==, 0);
+    for (guint lane = 0; lane < trace->lanes->len; lane++)
+        g_assert_cmpint(depths[lane], ==, 0);
+}
+
+static void export(struct playback *playback, guint32 choice)
+{
+    static const struct exporter *const formats[] = {&paje_exporter, &perfetto_exporter,
+                                                     &simgrid_exporter, &otf2_exporter};
+    struct export_source source = {.playback = playback,
+                                   .folder = "/export",
+                                   .by_node = choice & 4,
+                                   .with_collective_links = choice & 8};
+    fuzz_export(formats[choice % G_N_ELEMENTS(formats)], &source);
+}
+
+/* The trace itself chooses the format and the window, so that an input always does the same. */
+static void play(struct trace *trace)
+{
+    struct survey *survey =
+        trace ? survey_make(trace, MOST_EVENTS, NULL, &(struct error){""}) : NULL;
+    if (survey) {
+        const struct survey_tally *tally = survey_tally(survey);
+        guint32 choice = ((guint32)tally->length_ns + (guint32)tally->events) * 2654435761U >> 16;
+        struct playback playback = {.survey = survey, .selection = WHOLE_TRACE};
+        if (choice % 64 >= 48) {
+            playback.selection.from_ns = tally->length_ns / 3;
+            playback.selection.to_ns = tally->length_ns - tally->length_ns / 100;
+        }
+        audit_playback(&playback);
+        if (trace->world_size <= MOST_EXPORTED_RANKS)
+            export(&playback, choice);
+        survey_free(survey);
+    }
+    g_clear_pointer(&trace, trace_free);
+}
+
+void fuzz_play_runs(const struct job *job)
+{
+    for (guint i = 0; i < job->runs->len; i++)
+        play(recorded_trace_open(job, job->runs->pdata[i], &(struct error){""}));
+}
+
+void fuzz_foreign(void)
+{
+    if (foreign_trace_is("."))
+        play(foreign_trace_open(".", &(struct error){""}));
+}
