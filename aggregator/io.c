@@ -13,11 +13,6 @@ static const char *const kind_names[IO_KINDS] = {
     [IO_FILE] = "file",
 };
 
-static json_t *seconds(double ns)
-{
-    return json_real(ns / NS_PER_SECOND);
-}
-
 /* The keys of calls, system calls, bytes, time and sizes. */
 static void set_flow(json_t *row, const uint64_t *flow, const char *const keys[5])
 {
@@ -33,7 +28,7 @@ static void set_flow(json_t *row, const uint64_t *flow, const char *const keys[5
     json_object_set_new(row, keys[0], summary_count(flow[IO_CALLS]));
     json_object_set_new(row, keys[1], summary_count(system_calls));
     json_object_set_new(row, keys[2], summary_count(flow[IO_BYTES]));
-    json_object_set_new(row, keys[3], seconds((double)flow[IO_TIME]));
+    json_object_set_new(row, keys[3], summary_seconds((double)flow[IO_TIME]));
     json_object_set_new(row, keys[4], sizes);
 }
 
@@ -51,9 +46,9 @@ static json_t *with_figures(json_t *row, const uint64_t *figures)
     json_object_set_new(row, "opens", summary_count(figures[IO_OPENS]));
     json_object_set_new(row, "stats", summary_count(figures[IO_STATS]));
     json_object_set_new(row, "not_found", summary_count(figures[IO_NOT_FOUND]));
-    json_object_set_new(row, "lookup_time_s", seconds((double)figures[IO_LOOKUP_TIME]));
+    json_object_set_new(row, "lookup_time_s", summary_seconds((double)figures[IO_LOOKUP_TIME]));
     json_object_set_new(row, "other_calls", summary_count(figures[IO_OTHERS]));
-    json_object_set_new(row, "time_s", seconds(ns));
+    json_object_set_new(row, "time_s", summary_seconds(ns));
     return row;
 }
 
@@ -150,7 +145,7 @@ static json_t *busiest_rank_summary(const struct run *run, const struct part_io 
     return json_pack("{s:i, s:o, s:f, s:o}", "rank", head->busiest_rank, "bytes",
                      summary_count(head->busiest_bytes), "share",
                      (double)head->busiest_bytes / (double)head->ranks_bytes, "time_s",
-                     seconds((double)head->busiest_ns));
+                     summary_seconds((double)head->busiest_ns));
 }
 
 /* Returns true if some program was out of reach. */

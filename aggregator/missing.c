@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "aggregator/resources.h"
+#include "aggregator/silent_nodes.h"
 #include "common/text.h"
 
 #define MAX_PROBLEMS 10

@@ -11,7 +11,4 @@ void set_run_resources(json_t *summary, const struct run *run);
 /* Sets the member per_node, and adds to totals. */
 void set_job_resources(json_t *summary, const struct job *job);
 
-/* The names of a step's nodes that have not delivered, for g_free. NULL if they are not known. */
-char *missing_node_names(const struct step *step);
-
 #endif

@@ -36,7 +36,7 @@ json_t *summary_count(uint64_t value)
     return json_integer((json_int_t)MIN(value, INT64_MAX));
 }
 
-static json_t *seconds(double ns)
+json_t *summary_seconds(double ns)
 {
     return json_real(ns / NS_PER_SECOND);
 }
@@ -70,11 +70,11 @@ static json_t *function_summary(const struct part_function *function)
     json_t *summary = json_object();
     json_object_set_new(summary, "group", json_string(group_names[function->group]));
     json_object_set_new(summary, "calls", summary_count(function->calls));
-    json_object_set_new(summary, "time_s", seconds((double)function->time_ns));
+    json_object_set_new(summary, "time_s", summary_seconds((double)function->time_ns));
     json_object_set_new(summary, "time_estimated", json_boolean(function->flags & TIME_ESTIMATED));
     set_bytes(summary, function->group, function->bytes_out, function->bytes_in);
     json_object_set_new(summary, "long_calls", summary_count(function->long_calls));
-    json_object_set_new(summary, "long_time_s", seconds((double)function->long_ns));
+    json_object_set_new(summary, "long_time_s", summary_seconds((double)function->long_ns));
     json_object_set_new(summary, "sizes", sizes_summary(function));
     return summary;
 }
@@ -122,11 +122,13 @@ static json_t *mpi_summary(const struct run *run, const struct efficiency *effic
     json_t *mpi = json_object();
     json_object_set_new(mpi, "library", summary_text(run->library));
     json_object_set_new(mpi, "worlds", summary_count(run_is_folded(run) ? run->ranks->len : 1));
-    json_object_set_new(mpi, "time_s", seconds(total_ns));
-    json_object_set_new(mpi, "span_s", has_span ? seconds((double)run->span_ns) : json_null());
-    json_object_set_new(mpi, "finalize_wait_s", has_span ? seconds(waiting_ns) : json_null());
+    json_object_set_new(mpi, "time_s", summary_seconds(total_ns));
+    json_object_set_new(mpi, "span_s",
+                        has_span ? summary_seconds((double)run->span_ns) : json_null());
+    json_object_set_new(mpi, "finalize_wait_s",
+                        has_span ? summary_seconds(waiting_ns) : json_null());
     json_object_set_new(mpi, "cpu_wait_s",
-                        has_span && run->cpu_wait_ns_sum > 0 ? seconds(run->cpu_wait_ns_sum)
+                        has_span && run->cpu_wait_ns_sum > 0 ? summary_seconds(run->cpu_wait_ns_sum)
                                                              : json_null());
     json_object_set_new(mpi, "busiest_rank",
                         has_span ? json_integer(run->busiest_rank) : json_null());

@@ -4,11 +4,8 @@
 
 #include <getopt.h>
 
+#include "common/status.h"
 #include "runner/folder.h"
-
-enum {
-    EXIT_USAGE = 2
-};
 
 struct command {
     const char *name;

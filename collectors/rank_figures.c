@@ -9,11 +9,6 @@ struct timing {
     uint64_t end_unix_ns;
 };
 
-static uint64_t ticks_between(uint64_t earlier, uint64_t later)
-{
-    return later > earlier ? later - earlier : 0;
-}
-
 static uint64_t to_ns(const struct timing *timing, double ticks)
 {
     double ns = ticks * timing->ns_per_tick;

@@ -9,8 +9,8 @@
 #include <strings.h>
 
 #include "common/settings.h"
+#include "common/utf8.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 static char *trim(char *text)

@@ -3,6 +3,9 @@
 
 #include <sys/wait.h>
 
+/* What our programs exit with after a mistake in the command line. */
+#define EXIT_USAGE 2
+
 /* Of two wait statuses, the one that srun would exit with: a signal counts as 128 plus its number.
  */
 static inline int worse_status(int one, int other)

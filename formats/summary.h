@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -40,6 +41,9 @@ const json_t *summary_costliest_run(const json_t *runs);
 const char *text_at(const json_t *object, const char *key);
 double number_at(const json_t *object, const char *key);
 json_int_t integer_at(const json_t *object, const char *key);
+
+/* Whether that figure was measured. */
+bool has_number(const json_t *object, const char *key);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 

@@ -66,7 +66,7 @@ static void add_job(GString *page, const struct layout *layout, const json_t *jo
     g_autoptr(GDateTime) local = g_date_time_to_local(start);
     g_autofree char *date = g_date_time_format(local, "%F %R");
     g_autofree char *state = state_words(job);
-    struct label elapsed = json_is_number(json_object_get(job, "elapsed_s"))
+    struct label elapsed = has_number(job, "elapsed_s")
                                ? duration_label(number_at(job, "elapsed_s"))
                                : (struct label){"-"};
     add_line(page, layout,

@@ -34,7 +34,7 @@ static char *run_verdict(const json_t *run, bool is_one_of_several)
         return g_strdup_printf("%s did not finish (%s).",
                                is_one_of_several ? "The costliest run" : "The run",
                                run_outcome(run).text);
-    if (json_is_number(json_object_get(efficiency, "parallel")))
+    if (has_number(efficiency, "parallel"))
         return g_strdup_printf("%.0f%% of %s's time went to MPI.",
                                100 * (1 - number_at(efficiency, "parallel")), which);
     if (json_is_object(json_object_get(run, "mpi")))

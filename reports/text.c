@@ -90,7 +90,7 @@ static void add_several_runs(GString *page, const json_t *summary, const char *t
                    hours < 0.1 ? 4 : 2, hours,
                    share_label(json_object_get(totals, "cpu_efficiency")).text);
     g_autofree char *memory = memory_text(totals);
-    if (json_is_number(json_object_get(totals, "peak_memory_bytes")))
+    if (has_number(totals, "peak_memory_bytes"))
         page_paragraph(page, 0, "Peak memory on a node: %s%s",
                        json_is_true(json_object_get(totals, "memory_estimated")) ? "an estimated "
                                                                                  : "",

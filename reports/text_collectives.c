@@ -20,8 +20,7 @@ static struct label share_of(double part, double whole)
 
 static struct label seconds_at(const json_t *object, const char *key)
 {
-    return json_is_number(json_object_get(object, key)) ? seconds_label(number_at(object, key))
-                                                        : label_of("n/a");
+    return has_number(object, key) ? seconds_label(number_at(object, key)) : label_of("n/a");
 }
 
 static void add_splits(GString *page, const json_t *timings)
@@ -35,7 +34,7 @@ static void add_splits(GString *page, const json_t *timings)
         g_string_append_printf(
             page, SPLIT_FORMAT, count_label(integer_at(function, "calls")).text,
             seconds_at(function, "time_s").text, seconds_at(function, "wait_s").text,
-            json_is_number(json_object_get(function, "wait_s"))
+            has_number(function, "wait_s")
                 ? share_of(number_at(function, "wait_s"), number_at(function, "time_s")).text
                 : "",
             seconds_at(function, "rest_s").text);

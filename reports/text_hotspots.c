@@ -89,8 +89,7 @@ static struct label fine_share_label(const json_t *row, const char *key)
 
 static struct label time_label(const json_t *row)
 {
-    return json_is_number(json_object_get(row, "time_s")) ? seconds_label(number_at(row, "time_s"))
-                                                          : label_of("n/a");
+    return has_number(row, "time_s") ? seconds_label(number_at(row, "time_s")) : label_of("n/a");
 }
 
 static void add_kinds(GString *page, const json_t *kinds)

@@ -10,11 +10,6 @@
 #define NAME_COLUMNS 44
 #define MAX_GPU_ROWS 8
 
-static bool has(const json_t *object, const char *key)
-{
-    return json_is_number(json_object_get(object, key));
-}
-
 /* "1.23 k", to be followed by a unit. */
 static struct label with_prefix(double amount)
 {
@@ -60,10 +55,10 @@ static void add_counters(GString *page, json_t *counters)
 
 static void add_processor(GString *page, const json_t *processor)
 {
-    if (has(processor, "ipc") && has(processor, "frequency_ghz"))
+    if (has_number(processor, "ipc") && has_number(processor, "frequency_ghz"))
         page_paragraph(page, 0, "%.2f instructions a cycle, at %.2f GHz, outside the kernel.",
                        number_at(processor, "ipc"), number_at(processor, "frequency_ghz"));
-    else if (has(processor, "ipc"))
+    else if (has_number(processor, "ipc"))
         page_paragraph(page, 0, "%.2f instructions a cycle, outside the kernel.",
                        number_at(processor, "ipc"));
 }
@@ -88,18 +83,18 @@ static void add_flops(GString *page, const json_t *hardware)
 
 static void add_hardware(GString *page, const json_t *hardware)
 {
-    if (has(hardware, "coverage"))
+    if (has_number(hardware, "coverage"))
         g_string_append_c(page, '\n');
-    if (has(hardware, "flops"))
+    if (has_number(hardware, "flops"))
         add_flops(page, hardware);
-    if (has(hardware, "memory_bytes"))
+    if (has_number(hardware, "memory_bytes"))
         page_paragraph(
             page, 0, "Memory traffic is an estimated %s.",
             bytes_label((json_int_t)MIN(number_at(hardware, "memory_bytes"), 9e18)).text);
-    if (has(hardware, "flops_per_byte"))
+    if (has_number(hardware, "flops_per_byte"))
         page_paragraph(page, 0, "Arithmetic intensity is %.3g FLOP a byte.",
                        number_at(hardware, "flops_per_byte"));
-    if (has(hardware, "coverage") && number_at(hardware, "coverage") < 0.995)
+    if (has_number(hardware, "coverage") && number_at(hardware, "coverage") < 0.995)
         page_paragraph(page, 0, "These are scaled from %s of the time or more.",
                        share_label(json_object_get(hardware, "coverage")).text);
 }
@@ -122,7 +117,7 @@ static void add_gpus(GString *page, const json_t *gpus)
         page_cell(page, text_at(gpu, "model"), 24);
         g_string_append_printf(page, " %4s %22s %9s\n",
                                share_label(json_object_get(gpu, "busy")).text, memory,
-                               has(gpu, "energy_j") ? energy : "n/a");
+                               has_number(gpu, "energy_j") ? energy : "n/a");
     }
     if (json_array_size(gpus) > MAX_GPU_ROWS)
         page_paragraph(page, 0, "summary.json has more GPUs.");
@@ -152,7 +147,7 @@ void add_run_meters(GString *page, const json_t *run)
 void add_energy(GString *page, const json_t *summary)
 {
     const json_t *energy = json_object_get(summary, "energy");
-    if (!has(energy, "total_j"))
+    if (!has_number(energy, "total_j"))
         return;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "Energy: %sJ over %s on %s, %.0f W a node",
@@ -160,22 +155,23 @@ void add_energy(GString *page, const json_t *summary)
                     duration_label(number_at(energy, "elapsed_s")).text,
                     noun_label(integer_at(energy, "nodes"), "node").text,
                     number_at(energy, "average_w"));
-    if (has(energy, "package_j"))
+    if (has_number(energy, "package_j"))
         g_string_append_printf(text, "; the CPUs took %sJ",
                                with_prefix(number_at(energy, "package_j")).text);
-    if (has(energy, "dram_j"))
+    if (has_number(energy, "dram_j"))
         g_string_append_printf(text, " and the memory %sJ",
                                with_prefix(number_at(energy, "dram_j")).text);
-    g_string_append(text, has(energy, "node_j") ? "." : ". The rest of a node is not measured.");
-    if (has(energy, "coverage") && ABS(number_at(energy, "coverage") - 1) > 0.05)
+    g_string_append(text,
+                    has_number(energy, "node_j") ? "." : ". The rest of a node is not measured.");
+    if (has_number(energy, "coverage") && ABS(number_at(energy, "coverage") - 1) > 0.05)
         g_string_append_printf(text, " The readings span %s of the steps' time.",
                                share_label(json_object_get(energy, "coverage")).text);
     if (json_is_true(json_object_get(energy, "shared")))
         g_string_append(text, " That is all jobs' on those nodes.");
-    if (json_is_true(json_object_get(energy, "shared")) && has(energy, "job_j"))
+    if (json_is_true(json_object_get(energy, "shared")) && has_number(energy, "job_j"))
         g_string_append_printf(text, " By its cores, this job's share is an estimated %sJ.",
                                with_prefix(number_at(energy, "job_j")).text);
-    if (has(energy, "co2e_g"))
+    if (has_number(energy, "co2e_g"))
         g_string_append_printf(text, " It comes to %sg of CO2e.",
                                with_prefix(number_at(energy, "co2e_g")).text);
     g_string_append_c(page, '\n');

@@ -9,11 +9,6 @@
 #define MAX_ROWS 8
 #define NAME_COLUMNS 12
 
-static bool has(const json_t *object, const char *key)
-{
-    return json_is_number(json_object_get(object, key));
-}
-
 static bool is_set(const json_t *object, const char *key)
 {
     return json_is_true(json_object_get(object, key));
@@ -21,7 +16,7 @@ static bool is_set(const json_t *object, const char *key)
 
 char *memory_text(const json_t *figures)
 {
-    bool has_limit = has(figures, "memory_limit_bytes");
+    bool has_limit = has_number(figures, "memory_limit_bytes");
     return g_strconcat(bytes_at(figures, "peak_memory_bytes").text, has_limit ? " of " : "",
                        has_limit ? bytes_at(figures, "memory_limit_bytes").text : "", NULL);
 }
@@ -33,9 +28,10 @@ static void add_row(GString *page, const char *name, const json_t *figures, cons
     page_cell(page, name, NAME_COLUMNS);
     g_string_append_printf(
         page, " %9s %4s %22s %7s %10s %10s\n",
-        has(figures, "cpu_time_s") ? duration_label(number_at(figures, "cpu_time_s")).text : "n/a",
+        has_number(figures, "cpu_time_s") ? duration_label(number_at(figures, "cpu_time_s")).text
+                                          : "n/a",
         busy ? share_label(busy).text : "", memory,
-        has(figures, "threads") ? count_label(integer_at(figures, "threads")).text : "n/a",
+        has_number(figures, "threads") ? count_label(integer_at(figures, "threads")).text : "n/a",
         bytes_at(io, "bytes_read").text, bytes_at(io, "bytes_written").text);
 }
 
@@ -96,7 +92,7 @@ void add_node_table(GString *page, const json_t *run)
     if (is_set(resources, "memory_estimated"))
         g_string_append(notes,
                         "Memory is estimated, since not all that processes share was measured. ");
-    if (has(run, "cpus") && has(run, "sockets"))
+    if (has_number(run, "cpus") && has_number(run, "sockets"))
         g_string_append_printf(notes, "The run had %s on %s. ",
                                noun_label(integer_at(run, "cpus"), "CPU").text,
                                noun_label(integer_at(run, "sockets"), "socket").text);

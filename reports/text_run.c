@@ -125,7 +125,7 @@ static void add_verdict(GString *page, const json_t *run)
 {
     json_t *mpi = json_object_get(run, "mpi");
     const json_t *efficiency = json_object_get(run, "efficiency");
-    if (json_is_number(json_object_get(efficiency, "parallel"))) {
+    if (has_number(efficiency, "parallel")) {
         add_mpi_verdict(page, mpi, efficiency, json_is_true(json_object_get(run, "complete")));
         add_cpu_wait(page, run);
         return;

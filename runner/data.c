@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/sync.h"
 #include "formats/part_reader.h"
 #include "formats/trace_chunk.h"
 
@@ -116,15 +117,6 @@ static int join_files(FILE *stream, const void *data, struct error *err)
     return 0;
 }
 
-static int sync_folder(const char *path, struct error *err)
-{
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int result = folder < 0 || fsync(folder) != 0 ? fail(err, "cannot sync %s: %m", path) : 0;
-    if (folder >= 0)
-        close(folder);
-    return result;
-}
-
 /* Readers take each part or chunk once, so it does no harm to be killed before the originals are
  * gone. */
 static int pack(const struct folder *folder, const GPtrArray *paths, const char *suffix,
@@ -135,8 +127,10 @@ static int pack(const struct folder *folder, const GPtrArray *paths, const char 
     g_autofree char *id = data_list_id(paths);
     g_autofree char *data = data_path(folder, NULL);
     g_autofree char *path = g_strdup_printf("%s/pack-%s%s", data, id, suffix);
-    if (file_publish(path, join_files, paths, err) < 0 || sync_folder(data, err) < 0)
+    if (file_publish(path, join_files, paths, err) < 0)
         return -1;
+    if (!sync_folder(data))
+        return fail(err, "cannot sync %s: %m", data);
     for (guint i = 0; i < paths->len; i++)
         unlink(paths->pdata[i]);
     return 0;

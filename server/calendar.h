@@ -9,7 +9,6 @@
 #define SECONDS_PER_HOUR 3600.0
 #define SECONDS_PER_DAY INT64_C(86400)
 #define LAST_TIME INT64_C(4294967295)
-#define LAST_DAY (LAST_TIME / SECONDS_PER_DAY)
 
 /* ISO 8601, in UTC unless it names an offset. */
 bool time_parse(const char *text, int64_t *time);

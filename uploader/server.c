@@ -1,7 +1,6 @@
 #include "uploader/server.h"
 
 #include <fcntl.h>
-#include <grp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -10,12 +9,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/nobody.h"
 #include "formats/part.h"
 #include "uploader/http.h"
 #include "uploader/token.h"
 
 #define ROUTE "/api/v1/jobs"
-#define NOBODY 65534
 
 /* For a child that hangs where libcurl's time-out does not reach. */
 #define GRACE_SECONDS 10
@@ -55,9 +54,7 @@ static bool give_up_root(void)
     int nowhere = open("/dev/null", O_RDWR);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         dup2(nowhere, stream);
-    return nowhere >= 0 && setsid() >= 0 && clearenv() == 0 &&
-           (geteuid() != 0 || (setgroups(0, NULL) == 0 && setresgid(NOBODY, NOBODY, NOBODY) == 0 &&
-                               setresuid(NOBODY, NOBODY, NOBODY) == 0)) &&
+    return nowhere >= 0 && setsid() >= 0 && clearenv() == 0 && become_nobody() &&
            prctl(PR_SET_DUMPABLE, 0) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
            prctl(PR_SET_PDEATHSIG, SIGKILL) == 0;
 }

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/utf8.h"
 
 #define MAX_FILE_BYTES 4096
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static int check_privacy(FILE *file, const char *path, struct error *err)
 {

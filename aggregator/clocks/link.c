@@ -6,6 +6,7 @@
 
 #include "common/compare.h"
 #include "formats/clock.h"
+#include "formats/tick_line.h"
 
 /* Twice what a crystal is specified for. */
 #define MOST_DRIFT 200e-6
@@ -82,15 +83,10 @@ static guint window_end(const struct fit *fit, guint first)
     return end + WINDOW_SIGHTINGS <= fit->count ? end : fit->count;
 }
 
-static int64_t bounded(double ns)
-{
-    return (int64_t)CLAMP(ns, (double)-MAX_READING_NS, (double)MAX_READING_NS);
-}
-
 static void add_knot(GArray *knots, const struct fit *fit, int64_t ns, double gain_ns)
 {
     double passed = (double)(ns - fit->all[0].ns[0]);
-    struct knot knot = {{ns, fit->all[0].ns[1] + bounded(passed * (1 + fit->drift) + gain_ns)}};
+    struct knot knot = {{ns, fit->all[0].ns[1] + bounded_ns(passed * (1 + fit->drift) + gain_ns)}};
     g_array_append_val(knots, knot);
 }
 
@@ -162,6 +158,6 @@ int64_t knots_convert(const GArray *knots, int64_t ns)
     const struct knot *after = before + 1;
     double rate = ((double)after->ns[1] - (double)before->ns[1]) /
                   MAX((double)after->ns[0] - (double)before->ns[0], 1);
-    int64_t converted = before->ns[1] + bounded(((double)ns - (double)before->ns[0]) * rate);
+    int64_t converted = before->ns[1] + bounded_ns(((double)ns - (double)before->ns[0]) * rate);
     return CLAMP(converted, -MAX_READING_NS, MAX_READING_NS);
 }

@@ -70,8 +70,7 @@ static unsigned what_there_is(const struct evidence *evidence)
 {
     const json_t *efficiency = json_object_get(evidence->figures, "efficiency");
     double span_s = number_at(json_object_get(evidence->figures, "mpi"), "span_s");
-    bool has_span =
-        json_is_number(json_object_get(efficiency, "parallel")) && span_s >= LEAST_SECONDS;
+    bool has_span = has_number(efficiency, "parallel") && span_s >= LEAST_SECONDS;
     return (evidence->elapsed_s >= LEAST_SECONDS ? LONG : 0U) | (has_span ? SPAN : 0U) |
            (evidence->job_figures ? JOB : 0U);
 }

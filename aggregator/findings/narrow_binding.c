@@ -1,7 +1,5 @@
 #include "aggregator/findings/rule.h"
 
-#define THREADS_PER_CPU 1.8
-
 bool find_narrow_binding(const struct evidence *evidence, struct finding *finding)
 {
     g_autoptr(GArray) nodes = nodes_of_steps(evidence->run->steps);

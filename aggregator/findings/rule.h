@@ -63,6 +63,9 @@ rule find_unused_cpus;
 /* A loss of less than this share of a run is not worth a reader's time. */
 #define NOTABLE_SHARE 0.2
 
+/* From this many threads that are ready to run on each CPU, they get in each other's way. */
+#define THREADS_PER_CPU 1.8
+
 #define MIB (1024.0 * 1024)
 
 /* The CPU-hours of the span that the efficiencies cover. */

@@ -2,8 +2,6 @@
 
 #include "aggregator/findings/cpu_use.h"
 
-#define THREADS_PER_CPU 1.8
-
 bool find_too_many_threads(const struct evidence *evidence, struct finding *finding)
 {
     struct cpu_use use = cpu_use_of(evidence);

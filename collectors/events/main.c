@@ -7,9 +7,8 @@
 
 #include "collectors/events/listing.h"
 #include "collectors/events/plan.h"
+#include "common/status.h"
 #include "common/text.h"
-
-#define EXIT_USAGE 2
 
 struct request {
     int plan;

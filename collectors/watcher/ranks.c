@@ -33,11 +33,6 @@ struct reading {
     uint64_t ticks[MAX_THREADS];
 };
 
-static uint64_t ticks_between(uint64_t earlier, uint64_t later)
-{
-    return later > earlier ? later - earlier : 0;
-}
-
 static void take_slot(struct reading *reading, const struct record_function *slot)
 {
     reading->bytes += slot->group == GROUP_FILE ? 0 : slot->bytes_out;

@@ -3,8 +3,9 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "common/utf8.h"
+
 #define BLANKS " \t\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define HEADING "dynamic_trace_events"
 #define SEND_TAG (-7)
 #define RECEIVE_TAG (-8)

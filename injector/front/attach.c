@@ -8,23 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/abis.h"
 #include "common/environment.h"
 #include "common/names.h"
 #include "injector/backend.h"
 #include "injector/spool.h"
-
-/* The first row that fits decides. Names are arrays: pointers would need relocating in every
- * process, with or without MPI. */
-static const struct abi {
-    char name[8];
-    char soname_part[16];
-    char marker[24]; /* a symbol that only this ABI has */
-} abis[] = {
-    {"abi", "libmpi_abi", "MPI_Abi_get_version"},
-    {"openmpi", ".so.40", "ompi_mpi_comm_world"},
-    /* Also Intel MPI, MVAPICH and Cray MPICH (libmpi_gnu.so.12 and its like). */
-    {"mpich", "libmpi", "MPIR_Dup_fn"},
-};
 
 static const struct abi *abi_of(const struct object *library)
 {

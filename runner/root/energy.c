@@ -1,18 +1,16 @@
 #include "runner/root/energy.h"
 
 #include <fcntl.h>
-#include <grp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "collectors/energy/meter.h"
+#include "common/nobody.h"
 #include "formats/clock.h"
 #include "runner/root/trusted.h"
 #include "runner/spool_names.h"
-
-#define NOBODY 65534
 
 static double whole(double joules)
 {
@@ -38,8 +36,7 @@ static bool is_still_at(int file, const char *path)
 static _Noreturn void run_meter(struct energy_meter *meter, int file, const char *path)
 {
     close(STDIN_FILENO);
-    if (geteuid() == 0 && (setgroups(0, NULL) != 0 || setresgid(NOBODY, NOBODY, NOBODY) != 0 ||
-                           setresuid(NOBODY, NOBODY, NOBODY) != 0))
+    if (!become_nobody())
         _exit(EXIT_FAILURE);
     struct part_energy energy = {0};
     do {

@@ -8,7 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool is_root(uid_t owner)
+#include "common/sync.h"
+
+static bool is_root(uid_t owner)
 {
     return owner == 0 || owner == geteuid();
 }
@@ -64,15 +66,6 @@ const char *below(char path[PATH_MAX], const char *folder, const char *name)
 {
     snprintf(path, PATH_MAX, "%.*s/%.*s", PATH_MAX - NAME_ROOM, folder, NAME_ROOM - 2, name);
     return path;
-}
-
-static bool sync_folder(const char *path)
-{
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool synced = folder >= 0 && fsync(folder) == 0;
-    if (folder >= 0)
-        close(folder);
-    return synced;
 }
 
 int trusted_write(const char *folder, const char *name, const struct iovec pieces[2], int flags,

@@ -12,8 +12,6 @@
 /* Room below a folder for the names that go there. */
 #define NAME_ROOM 256
 
-bool is_root(uid_t owner);
-
 /* Refuses a path that anyone but root could change, as far as it exists. */
 int trusted_check(const char *folder, struct error *err);
 

@@ -7,13 +7,12 @@
 
 #include "common/install.h"
 #include "common/settings.h"
+#include "common/status.h"
 #include "common/text.h"
 #include "reports/units.h"
 #include "runner/root/trusted.h"
 #include "uploader/place.h"
 #include "uploader/upload.h"
-
-#define EXIT_USAGE 2
 
 static const char usage[] =
     "Usage: jobprof-upload [OPTION...] [SETTING=VALUE...]\n"

@@ -2,13 +2,10 @@
 #ifndef JOBPROF_SERVER_COMMANDS_COMMAND_H
 #define JOBPROF_SERVER_COMMANDS_COMMAND_H
 
+#include "common/status.h"
 #include "server/store/store.h"
 
 #define DEFAULT_DATABASE "/var/lib/jobprof/site.db"
-
-enum {
-    EXIT_USAGE = 2
-};
 
 struct command {
     const char *name;

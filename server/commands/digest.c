@@ -86,7 +86,7 @@ static void print_heading(const json_t *job, size_t number)
     print_wrapped(lead, heading);
     printf(INDENT "Wasted %.1f of %.1f CPU-hours: ", number_at(job, "wasted_cpu_hours"),
            number_at(job, "cpu_hours"));
-    if (json_is_number(json_object_get(job, "idle_cpu_hours")))
+    if (has_number(job, "idle_cpu_hours"))
         printf("%.1f idle, ", number_at(job, "idle_cpu_hours"));
     printf("%.1f waiting in MPI.\n", number_at(job, "mpi_wait_cpu_hours"));
 }

@@ -9,6 +9,7 @@
 
 #define PLUGIN_STEM "spank_jobprof"
 #define CONFIGLESS_SLURM_CONF "/run/slurm/conf/slurm.conf"
+#define AS_ROOT "Run the check as root."
 
 /* What checks have found out for those after them. What is not known is NULL or 0. */
 struct findings {

@@ -1,22 +1,12 @@
 /* The back ends that are installed, and whether each MPI on the node has one. */
 #include <unistd.h>
 
+#include "common/abis.h"
 #include "spank/check/check.h"
 #include "spank/check/read/library.h"
 #include "spank/check/read/mpi_search.h"
 
 #define REBUILD "Build jobprof with that MPI's compiler in --with-mpicc, and install it."
-
-/* As in injector/front/attach.c. The first row that fits decides. */
-static const struct abi {
-    const char *name;
-    const char *soname_part;
-    const char *marker;
-} abis[] = {
-    {"abi", "libmpi_abi", "MPI_Abi_get_version"},
-    {"openmpi", ".so.40", "ompi_mpi_comm_world"},
-    {"mpich", "libmpi", "MPIR_Dup_fn"},
-};
 
 static const struct abi *abi_of(const library *mpi)
 {

@@ -13,7 +13,6 @@
 /* The timer has had two turns by then. */
 #define STALE_SECONDS 900
 
-#define AS_ROOT "Run the check as root."
 #define SEND_NOW "Put that right, and run jobprof-upload to send them now."
 
 static struct label age_label(int64_t unix_s)

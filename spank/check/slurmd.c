@@ -9,7 +9,6 @@
 #include "spank/check/read/slurm_conf.h"
 
 #define RESTART "Restart slurmd; running jobs go on."
-#define AS_ROOT "Run the check as root."
 
 /* The path of a file that was replaced ends in " (deleted)". */
 static const char *loaded_plugin(const struct daemon *daemon, const char *plugin)

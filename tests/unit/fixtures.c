@@ -6,11 +6,15 @@
 #include "aggregator/job_summary.h"
 #include "common/modes.h"
 
-static char scratch[] = "/tmp/jobprof-unit-XXXXXX";
+#define SCRATCH_TEMPLATE "/tmp/jobprof-unit-XXXXXX"
+
+static char scratch[sizeof SCRATCH_TEMPLATE];
 static FILE *open_part;
 
 void enter_scratch(void)
 {
+    /* Under CK_FORK=no the last test has filled it in. */
+    memcpy(scratch, SCRATCH_TEMPLATE, sizeof scratch);
     ck_assert_ptr_nonnull(mkdtemp(scratch));
     ck_assert_int_eq(chdir(scratch), 0);
 }
