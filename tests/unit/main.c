@@ -27,12 +27,14 @@ static const struct {
     {"samples", add_sample_tests},
     {"io", add_io_tests},
     {"clocks", add_clock_tests},
+    {"chunks", add_chunk_tests},
     {"playback", add_playback_tests},
     {"random playback", add_random_playback_tests},
     {"late", add_late_tests},
     {"trace exports", add_trace_export_tests},
     {"narrowing", add_narrowing_tests},
     {"call logs", add_call_log_tests},
+    {"fuzz", add_fuzz_tests},
 };
 
 int main(void)

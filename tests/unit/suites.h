@@ -31,6 +31,8 @@ void add_spread_tests(TCase *tests);
 void add_clock_tests(TCase *tests);
 void add_narrowing_tests(TCase *tests);
 void add_call_log_tests(TCase *tests);
+void add_chunk_tests(TCase *tests);
+void add_fuzz_tests(TCase *tests);
 void add_text_tests(TCase *tests);
 void add_trace_export_tests(TCase *tests);
 
