@@ -67,7 +67,7 @@ static double read_amounts(const char *text)
     return ns;
 }
 
-int time_parse(const char *text, int64_t *ns, struct error *err)
+int trace_time_parse(const char *text, int64_t *ns, struct error *err)
 {
     const char *start = text + strspn(text, SPACES);
     double value = read_clock_time(start);

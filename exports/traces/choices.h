@@ -5,7 +5,7 @@
 #include "aggregator/messages/trace.h"
 
 /* "1.5" seconds, "250ms", "1m 30s", "1:30" or "1:02:03.5". */
-int time_parse(const char *text, int64_t *ns, struct error *err);
+int trace_time_parse(const char *text, int64_t *ns, struct error *err);
 
 /* "0-3,8", "[0-3]", "16-" or "all". Returns struct call_range for each word, or NULL. */
 GArray *rank_set_parse(const char *text, struct error *err);

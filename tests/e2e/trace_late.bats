@@ -61,9 +61,13 @@ MPI_Sendrecv in meet (per_call.c:" ]]
 }
 
 @test "a report says which calls its trace lacks" {
-    as_user srun --mpi=pmix -N1 -n2 --profile-mpi=trace "$PER_CALL" cycle 10 10
+    as_user srun --mpi=pmix -N2 -n2 --profile-mpi=trace "$PER_CALL" cycle 10 10
     equal "$(summary '.runs[0].trace | [.lost_calls, .messages.gaps, .bytes > 0]')" '[0,0,true]'
-    rm "$(report_folder)"/{summary.json,data/*.trace}
+    files=("$(report_folder)"/data/*.trace)
+    rm "$(report_folder)/summary.json" "${files[0]}"
     as_user jobprof report "$(report_folder)" >/dev/null
     contains "$(report_text)" "Not measured: some calls of the trace (a file of it is damaged, or has gone)."
+    rm "$(report_folder)/summary.json" "${files[1]}"
+    as_user jobprof report "$(report_folder)" >/dev/null
+    contains "$(report_text)" "Not measured: late senders and receivers (the trace could not be read)."
 }

@@ -30,7 +30,7 @@ run_beside_tracer() {
     equal "$(calls_of MPI_Sendrecv)" 400020
     equal "$(summary '.runs[0].mpi.functions.MPI_Sendrecv.bytes_received')" $((4 * (1599997 + 2 * 34)))
     between .runs[0].trace.lost_calls 50000 400100
-    equal "$(summary '.runs[0].trace | .calls + .lost_calls')" 400122
+    equal "$(summary .runs[0].trace.calls)" 400122
     contains "$(report_text)" "calls came faster than they could be written"
     dump --profile-mpi-filter=Barrier,Finalize
     equal "$(awk -F ', ' '$8 == "trace gap" { lost += $9 } END { print lost }' rows)" \

@@ -39,7 +39,7 @@ START_TEST(times_are_read_as_people_type_them)
 {
     struct error err;
     int64_t ns = -1;
-    ck_assert_int_eq(time_parse(times[_i].text, &ns, &err), times[_i].ns < 0 ? -1 : 0);
+    ck_assert_int_eq(trace_time_parse(times[_i].text, &ns, &err), times[_i].ns < 0 ? -1 : 0);
     ck_assert_int_eq(ns, times[_i].ns);
 }
 END_TEST

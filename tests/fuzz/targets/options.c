@@ -45,7 +45,7 @@ static void read_as_flags(const char *word)
     hostlist_walk(word, count_host, &(int){0});
     expand(word);
     int64_t ns = 0;
-    if (time_parse(word, &ns, &err) == 0)
+    if (trace_time_parse(word, &ns, &err) == 0)
         g_assert_cmpint(ns, >=, 0);
     GArray *ranks = rank_set_parse(word, &err);
     g_clear_pointer(&ranks, g_array_unref);
