@@ -60,11 +60,28 @@ static int export_from(const struct job *job, const struct order *order, struct 
     return trace ? export_trace(trace, order, err) : -1;
 }
 
+static bool is_same_file(const char *path, const struct folder *folder, const char *name)
+{
+    struct stat first;
+    struct stat second;
+    g_autofree char *other = g_build_filename(folder->path, name, NULL);
+    return stat(path, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static bool is_part_of_report(const char *path, const struct folder *folder)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    return is_same_file(path, folder, "summary.json") || is_same_file(parent, folder, "data");
+}
+
 static int export_job(const struct folder *folder, const struct order *order, struct error *err)
 {
     const struct exporter *exporter = order->exporter;
     struct merge_choice choice = {ALL_ATTEMPTS,
                                   exporter->reads_call_logs ? UINT64_MAX : REPORT_LOG_BYTES};
+    if (order->output && is_part_of_report(order->output, folder))
+        return fail(err, "%s belongs to the report; choose another place with -o", order->output);
     /* The exporter reads the parts again, and they may have been packed since. */
     for (;;) {
         g_autofree char *list_id = NULL;
@@ -78,14 +95,6 @@ static int export_job(const struct folder *folder, const struct order *order, st
     }
 }
 
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat first;
-    struct stat second;
-    return one && stat(one, &first) == 0 && stat(other, &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 static int export_foreign(const char *path, const struct order *order, struct error *err)
 {
     g_autofree char *formats = trace_formats();
@@ -93,8 +102,8 @@ static int export_foreign(const char *path, const struct order *order, struct er
         return fail(err, "%s is another tool's trace, whose formats are %s", path, formats);
     if (order->run_id)
         return fail(err, "%s is another tool's trace, which has no runs for --run", path);
-    if (is_same_file(order->output, path))
-        return fail(err, "%s is the trace itself; choose another place with -o", path);
+    if (order->output && foreign_trace_owns(order->output))
+        return fail(err, "%s is a file of a trace; choose another place with -o", order->output);
     struct trace *trace = foreign_trace_open(path, err);
     return trace ? export_trace(trace, order, err) : -1;
 }

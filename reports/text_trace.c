@@ -41,7 +41,9 @@ static void describe_messages(GString *text, const json_t *messages)
 {
     json_int_t sends = integer_at(messages, "unmatched_sends");
     json_int_t receives = integer_at(messages, "unmatched_receives");
-    if (json_is_true(json_object_get(messages, "cut")))
+    if (json_is_true(json_object_get(messages, "cut")) && !integer_at(messages, "links"))
+        g_string_append(text, " Only its beginning was read for this report.");
+    else if (json_is_true(json_object_get(messages, "cut")))
         g_string_append_printf(text, " Only its first %s of messages were read for this report.",
                                seconds_label(number_at(messages, "span_s")).text);
     g_string_append_printf(text, " Matched: %s.",

@@ -1,3 +1,5 @@
+#include <float.h>
+
 #include "aggregator/findings/rule.h"
 
 struct wording {
@@ -62,15 +64,18 @@ static bool find_late(const struct evidence *evidence, struct finding *finding,
     const json_t *side = json_object_get(messages, wording->key);
     const json_t *latest = json_object_get(side, "latest");
     const json_t *worst = json_object_get(latest, "worst");
-    double wait_s = number_at(latest, "wait_s");
+    /* A rank's threads may wait at the same time, which the rank loses only once. */
+    double of_ranks = number_at(side, "rank_wait_s") / MAX(number_at(side, "wait_s"), DBL_MIN);
+    double wait_s = of_ranks * number_at(latest, "wait_s");
     bool is_cut = json_is_true(json_object_get(messages, "cut"));
     double read_s = number_at(messages, "span_s") * evidence->run->ranks->len;
     struct delays delays = {
         .ranks = integer_at(latest, "ranks"),
         .count = integer_at(latest, "calls"),
         .wait_s = wait_s,
-        .all_wait_s = number_at(side, "wait_s") +
-                      waiting_for_others(json_object_get(messages, wording->other_key), latest),
+        .all_wait_s =
+            of_ranks * (number_at(side, "wait_s") +
+                        waiting_for_others(json_object_get(messages, wording->other_key), latest)),
         .usual_s = number_at(worst, "wait_s") / MAX(number_at(worst, "calls"), 1),
         .clock_error_s = number_at(messages, "clock_error_s"),
         .narrowed_s = is_cut ? MAX(read_s, wait_s) : 0,

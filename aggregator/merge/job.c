@@ -382,7 +382,9 @@ struct job *job_merge(const GPtrArray *part_paths, struct merge_choice choice, s
         again |= logs_need_another_pass(&logs);
     }
     if (job->steps->len == 0) {
-        fail(err, "%s", job->problems->len ? (char *)job->problems->pdata[0] : "it has no parts");
+        fail(err, "%s",
+             job->problems->len ? (char *)job->problems->pdata[0]
+                                : "it has no parts, as before a step has ended");
         job_free(job);
         return NULL;
     }

@@ -81,6 +81,13 @@ static bool is_near_miss(const struct channel *channel, int64_t shift, double cl
            early_ns * NEAR_MISS_RATIO < quickest_ns(channel, shift);
 }
 
+/* All that a channel with few messages between two breaks can show. */
+static bool is_balanced(const struct channel *channel, double clock_error_ns)
+{
+    return channel->sides[SENDER].count == channel->sides[RECEIVER].count &&
+           sizes_agree(channel, 0) && quickest_ns(channel, 0) >= -clock_error_ns;
+}
+
 /* No receive can have got a message that was sent after it ended. The greatest shift that this
  * allows is the true one if the receiver has caught up with the sender even once. */
 bool channel_find_shift(const struct channel *channel, int64_t known_ns, double clock_error_ns,
@@ -97,8 +104,10 @@ bool channel_find_shift(const struct channel *channel, int64_t known_ns, double 
         greatest = MIN(greatest, allowed);
         witnesses += allowed + i >= 0;
     }
-    if (witnesses < (known_ns == NEVER_NS ? 1 : ENOUGH_RECEIVES))
-        return false;
+    if (witnesses < (known_ns == NEVER_NS ? 1 : ENOUGH_RECEIVES)) {
+        *shift = 0;
+        return is_balanced(channel, clock_error_ns);
+    }
     greatest += is_near_miss(channel, greatest, clock_error_ns);
     for (*shift = greatest; *shift >= greatest - MAX_LAG; --*shift) {
         if (sizes_agree(channel, *shift))

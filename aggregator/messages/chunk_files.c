@@ -98,6 +98,7 @@ static void list_chunks(struct chunk_files *files, uint32_t index, chunk_list_fi
             continue;
         g_array_append_vals(list->places, &((struct chunk_place){offset, index, head.sequence}), 1);
         list->cells += head.cells;
+        list->bytes += sizeof head + head.packed_bytes;
     }
 }
 

@@ -14,6 +14,7 @@ struct chunk_place {
 struct chunk_list {
     GArray *places; /* by rising sequence, each once */
     uint64_t cells;
+    uint64_t bytes;
 };
 
 /* Returns NULL for a thread that is not wanted. */

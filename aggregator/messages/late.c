@@ -36,6 +36,7 @@ struct waiting_lane {
     struct call probe;     /* an MPI_Probe since the last receive, or zeroed */
     struct stretch recent[RECENT_WAITS];
     uint32_t waits;
+    double waited_ns[LATE_SIDES];
 };
 
 struct search {
@@ -90,6 +91,7 @@ static void add_wait(struct search *search, enum late_side side, uint32_t index,
     wait->calls++;
     wait->ns += (double)(awaited.ns - from_ns);
     struct waiting_lane *lane = &search->lanes[index];
+    lane->waited_ns[side] += (double)(awaited.ns - from_ns);
     lane->recent[lane->waits++ % RECENT_WAITS] =
         (struct stretch){from_ns, awaited.ns, wait->late_rank};
 }
@@ -175,6 +177,19 @@ static bool *find_probes(const struct trace *trace)
     return is_probe;
 }
 
+static double sum_over_ranks(const struct search *search, enum late_side side)
+{
+    double sum_ns = 0;
+    for (guint i = 0; i < search->trace->ranks->len; i++) {
+        const struct trace_rank *rank = trace_rank_at(search->trace, i);
+        double most_ns = 0;
+        for (uint32_t lane = 0; lane < rank->lane_count; lane++)
+            most_ns = MAX(most_ns, search->lanes[rank->first_lane + lane].waited_ns[side]);
+        sum_ns += most_ns;
+    }
+    return sum_ns;
+}
+
 int late_times_find(struct late_times *times, struct survey *survey, struct error *err)
 {
     const struct trace *trace = survey_trace(survey);
@@ -193,6 +208,7 @@ int late_times_find(struct late_times *times, struct survey *survey, struct erro
     times->span_ns = length_ns - search.first_ns;
     for (int side = 0; side < LATE_SIDES; side++) {
         g_ptr_array_sort(times->waits[side], compare_waits);
+        times->rank_ns[side] = sum_over_ranks(&search, side);
         g_hash_table_unref(search.known[side]);
     }
     for (guint i = 0; i < trace->lanes->len; i++)

@@ -24,6 +24,7 @@ struct late_wait {
 
 struct late_times {
     GPtrArray *waits[LATE_SIDES]; /* the longest first; no stretch of time is in two */
+    double rank_ns[LATE_SIDES];   /* of those, the part of each rank's thread that waited longest */
     int64_t span_ns;              /* from the first message to the end */
 };
 

@@ -61,8 +61,10 @@ static json_t *latest_summary(const struct trace *trace, const GPtrArray *waits)
                      "worst", wait_summary(trace, most->worst));
 }
 
-static json_t *side_summary(const struct trace *trace, const GPtrArray *waits)
+static json_t *side_summary(const struct trace *trace, const struct late_times *times,
+                            enum late_side side)
 {
+    const GPtrArray *waits = times->waits[side];
     json_t *listed = json_array();
     double ns = 0;
     for (guint i = 0; i < waits->len; i++) {
@@ -71,7 +73,8 @@ static json_t *side_summary(const struct trace *trace, const GPtrArray *waits)
         if (i < WAITS_LISTED)
             json_array_append_new(listed, wait_summary(trace, wait));
     }
-    return json_pack("{s:o, s:o, s:o, s:o}", "wait_s", measured(ns / NS_PER_SECOND), "latest",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "wait_s", measured(ns / NS_PER_SECOND),
+                     "rank_wait_s", measured(times->rank_ns[side] / NS_PER_SECOND), "latest",
                      waits->len ? latest_summary(trace, waits) : json_null(), "waits_total",
                      summary_count(waits->len), "waits", listed);
 }
@@ -87,12 +90,13 @@ static json_t *summary_of(const struct survey *survey, const struct late_times *
     json_object_set_new(summary, "unmatched_sends", summary_count(tally->unmatched_sends));
     json_object_set_new(summary, "unmatched_receives", summary_count(tally->unmatched_receives));
     json_object_set_new(summary, "gaps", summary_count(tally->gaps));
+    json_object_set_new(summary, "calls_in_gaps", summary_count(tally->lost_calls));
     json_object_set_new(summary, "clocks", summary_count(tally->clocks));
     json_object_set_new(summary, "clock_error_s", measured(tally->clock_error_ns / NS_PER_SECOND));
     json_object_set_new(summary, "late_senders",
-                        side_summary(survey_trace(survey), times->waits[LATE_SENDER]));
+                        side_summary(survey_trace(survey), times, LATE_SENDER));
     json_object_set_new(summary, "late_receivers",
-                        side_summary(survey_trace(survey), times->waits[LATE_RECEIVER]));
+                        side_summary(survey_trace(survey), times, LATE_RECEIVER));
     return summary;
 }
 

@@ -159,7 +159,9 @@ static void make_room(struct matching *matching)
         matching->ranks[i].breaks[SENDER]++;
 }
 
-static struct channel *channel_of(struct matching *matching, const struct envelope *envelope)
+/* For another half of that side. What the other side has from before a break still awaits it. */
+static struct channel *channel_of(struct matching *matching, const struct envelope *envelope,
+                                  enum side side)
 {
     struct channel *channel = g_hash_table_lookup(matching->channels, envelope);
     if (!channel) {
@@ -167,7 +169,9 @@ static struct channel *channel_of(struct matching *matching, const struct envelo
         channel->envelope = *envelope;
         g_hash_table_add(matching->channels, channel);
     }
-    catch_up(matching, channel);
+    if (has_break(matching, channel, side) ||
+        channel->sides[side].count >= channel->sides[!side].count)
+        catch_up(matching, channel);
     return channel;
 }
 
@@ -202,10 +206,10 @@ static void add_half(struct matching *matching, const struct envelope *envelope,
 {
     if (matching->waiting >= MAX_WAITING || g_hash_table_size(matching->channels) >= MAX_CHANNELS)
         make_room(matching);
-    struct channel *channel = channel_of(matching, envelope);
+    struct channel *channel = channel_of(matching, envelope, side);
     halves_push(&channel->sides[side], half);
     matching->waiting++;
-    if (!rank_on(matching, channel, SENDER)->open_gaps)
+    if (!rank_on(matching, channel, SENDER)->open_gaps && !has_break(matching, channel, SENDER))
         channel->known_ns = matching->now_ns;
     channel->is_in_doubt = channel->is_in_doubt || is_refuted(matching, channel);
     if (!channel->is_in_doubt) {

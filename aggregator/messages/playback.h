@@ -29,7 +29,7 @@ struct selection {
     int64_t to_ns;
     const bool *ranks;  /* by index; NULL for all */
     const char *filter; /* as for filter_keeps; may be NULL */
-    bool without_links; /* and all else about messages, requests and collectives */
+    bool without_links; /* and all else about messages and their requests */
     bool without_states;
     bool only_mpi; /* leaves out STATE_OTHER */
 };

@@ -127,7 +127,7 @@ static void add_lanes(struct trace *trace, const struct recorded_rank *rank)
         struct recorded_thread thread = {
             rank,
             &g_array_index(threads, struct part_trace_thread, i),
-            {g_array_new(FALSE, FALSE, sizeof(struct chunk_place)), 0}};
+            {.places = g_array_new(FALSE, FALSE, sizeof(struct chunk_place))}};
         trace_add_lane(trace, name, 0);
         g_array_append_val(recorded->threads, thread);
     }
@@ -212,10 +212,21 @@ static guint find_chunks(struct trace *trace, const char *folder)
     return bare_threads;
 }
 
-static bool has_chunks(const struct recorded *recorded)
+uint64_t recorded_trace_bytes(const struct trace *trace)
 {
-    for (guint i = 0; i < recorded->threads->len; i++) {
-        if (thread_at(recorded, i)->chunks.cells)
+    const struct recorded *recorded = trace->data;
+    uint64_t bytes = 0;
+    for (guint i = 0; i < recorded->threads->len; i++)
+        bytes += thread_at(recorded, i)->chunks.bytes;
+    return bytes;
+}
+
+/* On a full disk, the tracer gives up what it has written to make room for the report. */
+static bool has_given_up(const struct run_trace *facts)
+{
+    for (guint i = 0; i < facts->processes->len; i++) {
+        const struct traced_process *process = facts->processes->pdata[i];
+        if (process->facts.outcome.stop == TRACE_NOT_WRITTEN)
             return true;
     }
     return false;
@@ -255,7 +266,8 @@ static void add_notes(struct trace *trace, const struct run *run, bool lacks_fil
 struct trace *recorded_trace_open(const struct job *job, const struct run *run, struct error *err)
 {
     if (!run->trace) {
-        fail(err, "run %s has no trace: that is recorded with --profile-mpi=trace", run->id);
+        fail(err, "run %s has no trace: %s", run->id,
+             run->key ? "that is recorded with --profile-mpi=trace" : "no MPI call of it was seen");
         return NULL;
     }
     struct recorded *recorded = g_new(struct recorded, 1);
@@ -266,7 +278,7 @@ struct trace *recorded_trace_open(const struct job *job, const struct run *run, 
     add_ranks(trace, run);
     g_autofree char *folder = g_path_get_dirname(job->parts->pdata[0]);
     guint bare_threads = find_chunks(trace, folder);
-    if (run->trace->kept_calls && !has_chunks(recorded)) {
+    if (run->trace->kept_calls && !recorded_trace_bytes(trace) && !has_given_up(run->trace)) {
         explain_absence(trace, run, folder, err);
         trace_free(trace);
         return NULL;

@@ -10,4 +10,7 @@
  * outlast the trace. */
 struct trace *recorded_trace_open(const struct job *job, const struct run *run, struct error *err);
 
+/* Of the chunks that were found. */
+uint64_t recorded_trace_bytes(const struct trace *trace);
+
 #endif

@@ -5,8 +5,9 @@
 /* Of one call, such as an MPI_Waitall. Further ones are left out. */
 #define MAX_CELLS_OF_CALL (1U << 21)
 
-/* The members of all of a trace's communicators are kept in memory. */
-#define MAX_COMMS (1U << 20)
+/* All of a trace's communicators are kept in memory, with their members. */
+#define MAX_COMMS 250000
+#define MAX_MEMBERS 10000000
 
 struct lane {
     struct trace *trace;
@@ -87,6 +88,21 @@ static void set_member(struct trace_comm *comm, uint32_t size, uint32_t place, u
         g_hash_table_insert(comm->places, GINT_TO_POINTER(number), GUINT_TO_POINTER(place + 1));
 }
 
+/* One that is refused once is refused in every pass. */
+static struct trace_comm *find_or_make_comm(struct trace *trace, uint64_t id)
+{
+    if (trace->comms->len < MAX_COMMS && trace->members < MAX_MEMBERS)
+        return trace_comm(trace, id);
+    struct trace_comm *comm = g_hash_table_lookup(trace->comms_by_id, &id);
+    if (!comm && !trace->lacks_comms)
+        trace_add_note(trace,
+                       "it has over %d communicators, or %d members of them; the messages of "
+                       "further ones stay unmatched",
+                       MAX_COMMS, MAX_MEMBERS);
+    trace->lacks_comms |= !comm;
+    return comm;
+}
+
 static struct trace_comm *comm_of(struct lane *lane, uint64_t id)
 {
     const struct recorded_rank *rank = lane->thread->rank;
@@ -94,8 +110,9 @@ static struct trace_comm *comm_of(struct lane *lane, uint64_t id)
         return lane->comm;
     lane->comm_id = id;
     lane->comm = NULL;
-    if (id != CELL_NO_COMM && (id == CELL_WORLD || lane->trace->comms->len < MAX_COMMS))
-        lane->comm = trace_comm(lane->trace, rank->is_alone ? hash_add(id, rank->number) : id);
+    if (id != CELL_NO_COMM)
+        lane->comm =
+            find_or_make_comm(lane->trace, rank->is_alone ? hash_add(id, rank->number) : id);
     if (lane->comm && rank->is_alone)
         set_member(lane->comm, 1, 0, rank->number);
     return lane->comm;
@@ -107,8 +124,10 @@ static void add_member(struct lane *lane, const struct cell *cell)
     uint32_t size = (uint32_t)cell->tag;
     if (!comm || comm->is_world || size > lane->trace->world_size || cell->bytes >= size)
         return;
-    if (!comm->size)
+    if (!comm->size) {
         comm->first_group = (uint32_t)cell->bytes;
+        lane->trace->members += size;
+    }
     set_member(comm, size, (uint32_t)cell->peer, lane->thread->rank->number);
 }
 
@@ -236,9 +255,10 @@ static void set_bytes(const struct lane *lane, struct trace_event *entry)
     bool has[2] = {false};
     for (guint i = 0; i < lane->cells->len; i++) {
         const struct cell *cell = &g_array_index(lane->cells, struct cell, i);
-        bool is_got = cell->kind == CELL_RECEIVE ||
+        bool is_got = cell->kind == CELL_RECEIVE || cell->kind == CELL_TAKEN ||
                       (cell->kind == CELL_DONE && (cell->flags & CELL_HAS_BYTES));
-        if (is_got || cell->kind == CELL_SEND) {
+        bool is_bulk = cell->kind == CELL_COLLECTIVE || cell->kind == CELL_TRANSFER;
+        if (is_got || cell->kind == CELL_SEND || (is_bulk && cell->bytes)) {
             bytes[is_got] += cell->bytes;
             has[is_got] = true;
         }

@@ -120,11 +120,15 @@ static bool is_whole(const struct stage *stage, const struct entry *own)
            has_all_ranks(stage, survey_comm(stage->survey, own));
 }
 
+static bool is_message(const struct entry *entry)
+{
+    return entry->kind == ENTRY_SEND || entry->kind == ENTRY_RECEIVE;
+}
+
 static void describe(const struct stage *stage, uint32_t rank, const struct operation *operation,
                      struct trace_event *event)
 {
     const struct entry *entry = &operation->entry;
-    bool is_message = entry->kind == ENTRY_SEND || entry->kind == ENTRY_RECEIVE;
     event->flags &= event->kind == TRACE_POST ? TRACE_PROBED : TRACE_FREED;
     event->flags |= (entry->is_cancelled ? TRACE_CANCELLED : 0U) |
                     (entry->is_partitioned ? TRACE_PARTITIONED : 0U);
@@ -132,8 +136,8 @@ static void describe(const struct stage *stage, uint32_t rank, const struct oper
     event->peer = survey_peer(stage->survey, rank, entry);
     event->tag = entry->tag;
     event->until_ns = 0;
-    event->bytes = is_message ? entry->bytes : event->bytes;
-    if (is_message && entry->partner)
+    event->bytes = is_message(entry) ? entry->bytes : event->bytes;
+    if (is_message(entry) && entry->partner)
         add_link(stage, rank, operation, event);
     if (event->kind == TRACE_COLLECTIVE && is_whole(stage, entry))
         event->flags |= TRACE_WHOLE;
@@ -143,7 +147,8 @@ static bool prepare_operation(struct stage *stage, uint32_t rank, const struct s
 {
     struct trace_event *event = step->event;
     struct operation *operation = step->operation;
-    if ((event->kind == TRACE_POST && !event->request) ||
+    if ((stage->playback->selection.without_links && is_message(&operation->entry)) ||
+        (event->kind == TRACE_POST && !event->request) ||
         (event->kind == TRACE_DONE && !operation->request))
         return false;
     describe(stage, rank, operation, event);
@@ -161,8 +166,7 @@ bool stage_prepare(struct stage *stage, uint32_t rank, const struct step *step, 
         return prepare_state(stage, step->event) && stage->is_open;
     if (ns < stage->from_ns)
         return false;
-    return step->event->kind == TRACE_METRIC ||
-           (!stage->playback->selection.without_links && prepare_operation(stage, rank, step));
+    return step->event->kind == TRACE_METRIC || prepare_operation(stage, rank, step);
 }
 
 int stage_play(struct stage *stage, struct trace_event *event, struct error *err)

@@ -167,7 +167,9 @@ struct trace {
     uint32_t world_size;   /* above all numbers; 0 if it is not known */
     bool clocks_may_agree; /* so they are aligned only if a message would go backwards */
     const struct trace_reader *reader;
-    void *data; /* the reader's */
+    void *data;       /* the reader's */
+    uint64_t members; /* of its communicators; these two are for a reader that limits them */
+    bool lacks_comms;
     GStringChunk *texts;
     GHashTable *states_by_name;
     GHashTable *comms_by_id;

@@ -16,7 +16,7 @@
 #define SEE_EXPORT "`jobprof export --format=perfetto` shows all of the trace."
 
 static json_t *analyse(json_t *missing, const struct job *job, const struct run *run,
-                       uint64_t events_left)
+                       uint64_t events_left, uint64_t *bytes)
 {
     guint ranks = run->trace->processes->len;
     if (run->trace->bytes > MAX_BYTES || ranks > MAX_RANKS) {
@@ -32,8 +32,15 @@ static json_t *analyse(json_t *missing, const struct job *job, const struct run 
     }
     struct error err;
     struct trace *trace = recorded_trace_open(job, run, &err);
-    json_t *messages = trace ? messages_summary(trace, events_left, &err) : NULL;
-    g_clear_pointer(&trace, trace_free);
+    json_t *messages = NULL;
+    if (trace) {
+        /* A call that a filter hides has waited, or kept others waiting, all the same. */
+        for (guint i = 0; i < trace->states->len; i++)
+            trace_state_at(trace, i)->is_left_out = false;
+        messages = messages_summary(trace, events_left, &err);
+        *bytes = recorded_trace_bytes(trace);
+        trace_free(trace);
+    }
     /* The error's own text has paths, which an upload must not. */
     if (!messages)
         missing_add(missing, LATE_TIMES, "the trace could not be read",
@@ -52,12 +59,20 @@ static void add_missing(json_t *missing, const struct run_trace *facts, const js
     }
     if (integer_at(messages, "unmatched_sends") || integer_at(messages, "unmatched_receives"))
         missing_add(missing, "the waiting for unmatched messages",
-                    "their other ends are not in the trace",
+                    "their other ends were not found in the trace",
                     "That is usual after a gap, a pause or a kill; else look for sends that no "
                     "rank receives.");
     if (json_is_true(json_object_get(messages, "cut")))
         missing_add(missing, LATE_TIMES " after the trace's beginning",
                     "a report reads 5 million events of a job at most", SEE_EXPORT);
+}
+
+/* The files tell better than a tracer, which may have been killed before it could. */
+static uint64_t lost_calls(const struct run_trace *facts, const json_t *messages)
+{
+    bool is_all_read = json_is_false(json_object_get(messages, "cut"));
+    uint64_t found = MIN((uint64_t)integer_at(messages, "calls_in_gaps"), facts->calls);
+    return is_all_read ? found : facts->calls - MIN(facts->kept_calls, facts->calls);
 }
 
 void set_trace(json_t *summary, const struct job *job, const struct run *run, uint64_t *events_left)
@@ -68,12 +83,13 @@ void set_trace(json_t *summary, const struct job *job, const struct run *run, ui
         return;
     }
     json_t *missing = json_object_get(summary, "missing");
-    json_t *messages = analyse(missing, job, run, *events_left);
+    uint64_t bytes = facts->bytes;
+    json_t *messages = analyse(missing, job, run, *events_left, &bytes);
     *events_left -= MIN((uint64_t)integer_at(messages, "events"), *events_left);
     add_missing(missing, facts, messages);
-    json_object_set_new(
-        summary, "trace",
-        json_pack("{s:o, s:o, s:o, s:o}", "calls", summary_count(facts->calls), "lost_calls",
-                  summary_count(facts->calls - MIN(facts->kept_calls, facts->calls)), "bytes",
-                  summary_count(facts->bytes), "messages", messages ? messages : json_null()));
+    json_object_set_new(summary, "trace",
+                        json_pack("{s:o, s:o, s:o, s:o}", "calls", summary_count(facts->calls),
+                                  "lost_calls", summary_count(lost_calls(facts, messages)), "bytes",
+                                  summary_count(bytes), "messages",
+                                  messages ? messages : json_null()));
 }

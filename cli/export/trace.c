@@ -94,7 +94,7 @@ static void tell_flaws(const struct playback *playback)
     if (playback->tally.moved_receives)
         tell("moved %s by up to %s, so that no message arrives before it is sent",
              count_of(playback->tally.moved_receives, "receive").text,
-             seconds_label((double)playback->tally.most_moved_ns / 1e9).text);
+             seconds_label(MAX((double)playback->tally.most_moved_ns / 1e9, 1e-6)).text);
 }
 
 /* So that a command can be pasted. */

@@ -109,10 +109,11 @@ void output_explain(const struct trace_output *output, struct trace_outcome *out
 {
     outcome->stop = output->stop;
     outcome->limit_mib = output->place.limit_mib;
-    /* The cause is at the end, after a path of any length. */
-    size_t length = strlen(output->cause.text);
-    g_strlcpy(outcome->why, output->cause.text + length - MIN(length, sizeof outcome->why - 1),
-              sizeof outcome->why);
+    /* Only what follows the path, since this is also uploaded. */
+    const char *last_part = g_strrstr(output->cause.text, ": ");
+    if (last_part && !strchr(last_part, '/'))
+        g_snprintf(outcome->why, sizeof outcome->why, "the trace could not be written%s",
+                   last_part);
 }
 
 void output_close(struct trace_output *output)

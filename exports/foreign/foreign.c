@@ -17,6 +17,12 @@ static bool is_named_as_trace(const char *path)
     return has_suffix(path, ".otf2") || has_suffix(path, ".trc") || has_suffix(path, ".edf");
 }
 
+bool foreign_trace_owns(const char *path)
+{
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+           (is_named_as_trace(path) || has_suffix(path, ".def") || has_suffix(path, ".evt"));
+}
+
 static bool holds(const char *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);

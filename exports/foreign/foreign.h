@@ -10,6 +10,9 @@
  * with one is told when it is opened. */
 bool foreign_trace_is(const char *path);
 
+/* Whether that is there, and named as one of the files of such a trace. */
+bool foreign_trace_owns(const char *path);
+
 /* Reads all of it, and keeps the events in a nameless file in TMPDIR. */
 struct trace *foreign_trace_open(const char *path, struct error *err);
 

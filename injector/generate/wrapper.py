@@ -100,7 +100,11 @@ class Wrapper:
         elif traffic:
             succeeded += "count_traffic(call, traffic);"
         succeeded += self.tracing()
-        lines = [f"if (LIKELY(result == MPI_SUCCESS)) {{ {succeeded} }}", self.rule.get("last", "")]
+        lines = [f"if (LIKELY(result == MPI_SUCCESS)) {{ {succeeded} }}"]
+        if "truncates" in self.flags:
+            lines += ["else if (traced && error_has_class(result, MPI_ERR_TRUNCATE))",
+                      f"{{ {self.tracing()} }}"]
+        lines += [self.rule.get("last", "")]
         if "watches" in self.rule:
             requests = self.rule["watches"].split(",")[1]
             told = "has_statuses(result)" if "statuses" in self.names else "result == MPI_SUCCESS"

@@ -63,7 +63,8 @@ void trace_outer_call(struct thread *thread, enum function outer)
 void trace_paused_call(struct thread *thread, uint64_t entry_ticks, uint64_t exit_ticks)
 {
     struct cell *cell = trace_folding_cell(&thread->lane, CELL_PAUSE);
-    if (cell) {
+    /* A thread may have made no call since an earlier pause. */
+    if (cell && cell->exit_ticks >= process.record->paused_since_ticks) {
         cell->exit_ticks = exit_ticks;
         return;
     }

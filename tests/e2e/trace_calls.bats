@@ -21,6 +21,11 @@ states() {
         sort --stable --general-numeric-sort --key=1,1 | cut --delimiter=' ' --fields=2-
 }
 
+links() {
+    dump
+    paje_pairs <rows
+}
+
 has_a_link_for_each_message() {
     dump
     equal "$(paje_pairs <rows)" "$(export_rows pairs 1-4 | tr ' ' ,)"
@@ -85,4 +90,19 @@ MPI_Pcontrol 0
 MPI_Sendrecv 0
 MPI_Finalize 0" states
     on_each has_a_link_for_each_message
+}
+
+@test "messages between two pauses are linked, however few each tag has" {
+    profile 2 traced window
+    on_each has_a_link_for_each_message
+}
+
+@test "a thread that makes calls only in pauses does not hide the messages between them" {
+    profile 1 traced thread_in_pauses
+    on_each has_a_link_for_each_message
+}
+
+@test "a receive that is truncated has taken its message" {
+    profile 2 traced truncated
+    on_each prints "0,1,3,108" links
 }

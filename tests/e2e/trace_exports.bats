@@ -158,6 +158,9 @@ alltoallv 36 8 12 16 36 8 12 16 6 6
 alltoallv 13 8 1 4 13 8 1 4 6 6
 finalize"
     run ! grep ^Link read.paje
+    equal "$(awk -F ', ' '$8 == "MPI_Bcast" { print $9 }' read.paje | xargs)" "20 20 20"
+    export_as simgrid --no-links -o without-links report
+    diff out.simgrid/rank2.txt without-links/rank2.txt
     paje_of report --collective-links
     equal "$(awk -F ', ' '$1 == "Link" { print $7, $8, $9, $11 }' rows | LC_ALL=C sort | xargs -n16)" \
         "1TA rank1 rank0 20 1TA rank1 rank2 20 1TN rank1 rank0 4 1TN rank1 rank0 8
@@ -242,6 +245,10 @@ END
     done
     run -1 export_as paje -o empty "$RING_TRACE"
     equal "$(cat empty/*)" "$before"
+    for place in summary.json data/new; do
+        run -1 export_as paje -o "$RING_TRACE/$place" "$RING_TRACE"
+        contains "$output" "belongs to the report"
+    done
 }
 
 @test "a full disk or a signal leaves nothing half-written" {

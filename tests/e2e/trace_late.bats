@@ -71,3 +71,9 @@ MPI_Sendrecv in meet (per_call.c:" ]]
     as_user jobprof report "$(report_folder)" >/dev/null
     contains "$(report_text)" "Not measured: late senders and receivers (the trace could not be read)."
 }
+
+@test "a late sender is found also where a filter hides the sends" {
+    as_user srun --mpi=pmix -N1 -n2 --profile-mpi=trace --profile-mpi-filter=Recv \
+        "$PER_CALL" late 40 sendrecv 1 >delays
+    equal "$(summary "$MESSAGES.late_senders.waits[0] | [.late_rank, .function]")" '[1,"MPI_Sendrecv"]'
+}

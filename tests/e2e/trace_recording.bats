@@ -47,6 +47,30 @@ run_beside_tracer() {
     equal "$(awk -F ', ' '$1 == "State" { print $8, $9 }' rows)" "trace gap 10002"
 }
 
+@test "a tracer that is killed later leaves what it had written, and the report counts that" {
+    run_beside_tracer '(until [ -s jobprof-*/data/*.trace-begun ]; do sleep 0.01; done
+        kill -KILL $tracer) & exec "$0" noise'
+    dump --profile-mpi-filter=Init_thread
+    between .runs[0].trace.lost_calls 1 599999
+    equal "$(awk -F ', ' '$8 == "trace gap" { lost += $9 } END { print lost }' rows)" \
+        "$(summary .runs[0].trace.lost_calls)"
+    between .runs[0].trace.bytes 1 "$(cat "$(report_folder)"/data/*.trace* | wc --bytes)"
+}
+
+@test "on a full disk the trace gives way to the report, which names the cause and no path" {
+    as_user mkdir small
+    as_user unshare --map-root-user --mount mount -t tmpfs none small || skip "this user may not mount a tmpfs"
+    as_user unshare --map-root-user --mount sh -c 'mount -t tmpfs -o size=1m none small &&
+        jobprof run --profile-mpi=trace --profile-mpi-dir=small/report -- "$0" noise &&
+        cp -r small/report .' "$TRACED"
+    export REPORT=report
+    equal "$(summary '.runs[0].trace | [.calls, .lost_calls, .bytes]')" '[600002,600002,0]'
+    [[ $(summary '.runs[0].missing[] | select(.what == "some calls of the trace").why') == \
+        "on "*", the trace could not be written: No space left on device" ]]
+    dump
+    contains "$(<said)" "No space left on device"
+}
+
 @test "a file size limit below a ring costs the trace, and not the job" {
     # UCX's shared memory needs larger files too.
     as_user env UCX_TLS=self jobprof run --profile-mpi=trace -- \

@@ -1,4 +1,5 @@
 /* Cases for the recording of traces. */
+#include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -70,6 +71,57 @@ static void paused(void)
     exchange(1);
 }
 
+/* Between two pauses, each message has a tag of its own. */
+static void window(void)
+{
+    for (int step = 0; step < 30; step++) {
+        if (step % 10 == 0)
+            MPI_Pcontrol(step == 10);
+        MPI_Sendrecv(out, 1, MPI_INT, !rank, step, in, 1, MPI_INT, !rank, step, WORLD,
+                     MPI_STATUS_IGNORE);
+    }
+}
+
+static void *probe_in_two_pauses(void *turns)
+{
+    for (int flag = 0, pause = 0; pause < 2; pause++) {
+        pthread_barrier_wait(turns);
+        MPI_Iprobe(0, 1, WORLD, &flag, MPI_STATUS_IGNORE);
+        pthread_barrier_wait(turns);
+    }
+    return NULL;
+}
+
+static void thread_in_pauses(void)
+{
+    pthread_t helper;
+    pthread_barrier_t turns;
+    pthread_barrier_init(&turns, NULL, 2);
+    REQUIRE(pthread_create(&helper, NULL, probe_in_two_pauses, &turns) == 0);
+    for (int pause = 0; pause < 2; pause++) {
+        MPI_Pcontrol(0);
+        pthread_barrier_wait(&turns);
+        pthread_barrier_wait(&turns);
+        MPI_Pcontrol(1);
+        exchange(20);
+    }
+    pthread_join(helper, NULL);
+}
+
+/* Of 80, 12 and 16 bytes, the first does not fit. */
+static void truncated(void)
+{
+    static const int counts[] = {20, 3, 4};
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    for (int i = 0; i < LENGTH(counts); i++) {
+        if (rank == 0)
+            MPI_Send(out, counts[i], MPI_INT, 1, 0, WORLD);
+        else
+            REQUIRE((MPI_Recv(in, 5, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE) == MPI_SUCCESS) ==
+                    (i > 0));
+    }
+}
+
 /* Stops the process with the given id, the tracer, for more messages than the largest ring holds.
  */
 static void flood(void)
@@ -90,8 +142,13 @@ static void flood(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        {"many", many},         {"noise", noise},   {"polls", polls},
-        {"callback", callback}, {"paused", paused}, {"flood", flood},
+        {"many", many},           {"noise", noise},
+        {"polls", polls},         {"callback", callback},
+        {"paused", paused},       {"flood", flood},
+        {"window", window},       {"thread_in_pauses", thread_in_pauses},
+        {"truncated", truncated},
     };
-    return run_case(argc, argv, cases, LENGTH(cases), MPI_THREAD_SINGLE);
+    int has_threads = argc > 1 && strcmp(argv[1], "thread_in_pauses") == 0;
+    return run_case(argc, argv, cases, LENGTH(cases),
+                    has_threads ? MPI_THREAD_SERIALIZED : MPI_THREAD_SINGLE);
 }

@@ -43,6 +43,19 @@ START_TEST(a_receive_waits_until_its_send_begins_and_a_blocked_send_until_its_re
 }
 END_TEST
 
+START_TEST(threads_that_wait_at_one_time_cost_their_rank_that_time_once)
+{
+    struct trace *trace = made_trace(2, 2, 1);
+    for (int lane = 0; lane < 2; lane++) {
+        put_call(trace, lane, SEND, (8 + lane) * MS, 10 * MS, TRACE_SEND, .peer = 1, .tag = lane);
+        put_call(trace, 2 + lane, RECV, 0, 10 * MS, TRACE_RECEIVE, .tag = lane);
+    }
+    g_autoptr(json_t) summary = summary_of(trace);
+    assert_number(summary, "late_senders/wait_s", 0.017);
+    assert_number(summary, "late_senders/rank_wait_s", 0.009);
+}
+END_TEST
+
 START_TEST(a_wait_for_several_requests_counts_each_moment_once)
 {
     struct trace *trace = made_trace(5, 1, 1);
@@ -95,6 +108,7 @@ void add_late_tests(TCase *tests)
 {
     tcase_add_test(tests,
                    a_receive_waits_until_its_send_begins_and_a_blocked_send_until_its_receive_does);
+    tcase_add_test(tests, threads_that_wait_at_one_time_cost_their_rank_that_time_once);
     tcase_add_test(tests, a_wait_for_several_requests_counts_each_moment_once);
     tcase_add_test(tests, a_delay_that_ranks_pass_on_is_blamed_on_the_first);
     tcase_add_test(tests, a_probe_waits_for_the_message_that_is_received_next);
