@@ -7,6 +7,7 @@ TARGET=aarch64-linux-gnu
 mount -t binfmt_misc binfmt_misc /proc/sys/fs/binfmt_misc
 cat /usr/share/qemu/binfmt.d/qemu-aarch64.conf >/proc/sys/fs/binfmt_misc/register
 ip link set lo up
+ip address add 127.0.0.2/8 dev lo
 
 # The tests and the MPIs' compilers call these by their plain names.
 for tool in gcc g++ gfortran; do

@@ -41,6 +41,8 @@ done
 cp --remove-destination --dereference /etc/hosts /etc/resolv.conf "$root/etc"
 if [[ -z $(ip -oneline link show lo up) ]]; then
     ip link set lo up
+    # With no address but 127.0.0.1, the C library resolves no name for Slurm.
+    ip address add 127.0.0.2/8 dev lo
 fi
 
 # Not chroot, within which the kernel refuses some of the test cluster's namespaces.

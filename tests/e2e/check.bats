@@ -232,6 +232,8 @@ perf_access energy network gpus"
     says plugin warning "another install"
     front=$(realpath "$copy"/lib/jobprof/preload/lib64/libjobprof-before-*.so)
     for part in "$copy"/libexec/jobprof/* "$front"; do
+        # Only admins and the packages run that.
+        [[ $part != */jobprof-in-use ]] || continue
         mv "$part" aside
         check 1
         says install broken "$part: No such file"
