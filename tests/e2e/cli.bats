@@ -156,11 +156,14 @@ function,calls,bytes_sent,bytes_received"
         counts='.runs[] | [.ranks, .complete, .efficiency,
             (.mpi | .library, .time_s, .span_s, .functions, .pairs.heaviest),
             .collectives.counts.patterns, .collectives.timings.functions, .call_sites,
-            .hotspots, .io.all_files]'
+            .hotspots, .io.all_files, .trace.calls, .trace.messages.links]'
         before=$(summary "$counts")
         contains "$(as_user jobprof report jobprof-old)" "$(head -1 jobprof-old/report.txt)"
         run -0 as_user jobprof export --format=pairs jobprof-old
         equal "${lines[1]}" 0,1,10,4000
+        if compgen -G 'jobprof-old/data/*.trace'; then
+            equal "$(as_user jobprof export --format=paje jobprof-old | pj_dump | grep --count ^Link)" 20
+        fi
         rm jobprof-old/summary.json
         as_user jobprof report jobprof-old
         equal "$(summary "$counts")" "$before"

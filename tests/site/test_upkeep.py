@@ -1,11 +1,14 @@
 import json
+import os
 import random
 import shutil
 import sqlite3
 import subprocess
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 from . import postgres
 from . import synthetic
@@ -15,6 +18,7 @@ from .serving import make_token
 from .synthetic import DAY, NEW_YEAR, entry, finding, summary
 
 RELEASES = CHECKOUT / "tests/site/releases"
+UPLOADER = os.environ["JOBPROF_PREFIX"] + "/sbin/jobprof-upload"
 
 
 def rounded(text):
@@ -136,6 +140,24 @@ class Upkeep(Case):
                              ["stored", "duplicate", "stored"])
             self.assertEqual(self.rows("rankings", "name", "jobs", "wasted_cpu_hours", user="u1"),
                              [("lmp", 2, 2)])
+
+    def test_the_outbox_entry_of_every_release_is_uploaded_whole(self):
+        entries = sorted(RELEASES.glob("*.entry"))
+        self.assertTrue(entries)
+        for path in entries:
+            self.move_to(new_database(self.folder))
+            self.cluster = "test"
+            site = Path(tempfile.mkdtemp(dir=self.folder))
+            (site / "outbox/n1").mkdir(parents=True)
+            shutil.copy(path, site / "outbox/n1")
+            (site / "token").write_text(make_token(self.database, "upload", "test"))
+            (site / "token").chmod(0o600)
+            (site / "conf").write_text(f"server_url={self.server.url}\ntoken_file={site}/token\n"
+                                       f"outbox_dir={site}/outbox\n")
+            subprocess.run([UPLOADER, "--config", site / "conf"], check=True)
+            self.assertEqual(list(site.glob("outbox/**/*.entry")), [])
+            self.assertEqual(self.jobs("name", "account", "nodes"), [("melt", "physics", 2)])
+            self.assertEqual(self.summary(1).json, json.loads(path.read_text().partition("\n")[2]))
 
     def test_another_programs_database_is_not_backed_up_or_given_tables(self):
         database = new_database(self.folder)
