@@ -65,7 +65,8 @@ RHEL: libmicrohttpd-devel sqlite-devel"
     equal "$(offers 'jobprof ')" "$(commands_in "$CHECKOUT/cli/main.c")"
     equal "$(offers 'jobprof -' | xargs)" "--help --version"
     for command in $(offers 'jobprof '); do
-        equal "$(offers "jobprof $command -")" "$(flags_in "$CHECKOUT/cli/$command.c")"
+        mapfile -t sources < <(find "$CHECKOUT/cli" -path "*/cli/${command}[./]*" -name '*.c')
+        equal "$(offers "jobprof $command -")" "$(flags_in "${sources[@]}")"
     done
 }
 

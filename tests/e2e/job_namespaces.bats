@@ -13,7 +13,7 @@ use_cluster_with_job_namespaces() {
     export JOBPROF_CLUSTER=$first-contained
     install -d --mode=755 "$JOBPROF_CLUSTER"/{,private}
     sed "s|$first|$JOBPROF_CLUSTER|" "$first/jobprof.conf" >"$JOBPROF_CLUSTER/jobprof.conf"
-    echo "AutoBasePath=true BasePath=$JOBPROF_CLUSTER/private/%n Dirs=/mnt EntireStepInNS=true" \
+    printf '%s\n' AutoBasePath=true "BasePath=$JOBPROF_CLUSTER/private/%n" Dirs=/mnt EntireStepInNS=true \
         >"$JOBPROF_CLUSTER/job_container.conf"
     PLUGSTACK=$(sed "s|$first|$JOBPROF_CLUSTER|" "$first/plugstack.conf") \
     SLURM_EXTRA=$'JobContainerType=job_container/tmpfs\nPrologFlags=Contain' \

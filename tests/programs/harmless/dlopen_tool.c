@@ -1,4 +1,5 @@
-/* A tool that watches dlopen, and cannot be called before its constructor has run. */
+/* A tool that watches dlopen, and tells of each call before its constructor has run. Some
+ * builds of MPI make such calls themselves. */
 #include <dlfcn.h>
 #include <stdio.h>
 
@@ -12,5 +13,10 @@ __attribute__((constructor)) static void start(void)
 
 void *dlopen(const char *file, int mode)
 {
-    return next_dlopen(file, mode);
+    void *(*next)(const char *, int) = next_dlopen;
+    if (!next) {
+        printf("too early for %s\n", file ? file : "the program");
+        *(void **)&next = dlsym(RTLD_NEXT, "dlopen");
+    }
+    return next(file, mode);
 }
