@@ -7,6 +7,7 @@ load ../e2e/jobs
 
 @test "every program is instrumented" {
     for program in "$JOBPROF_PREFIX"/{bin,sbin,libexec/jobprof}/*; do
+        [[ $program != */jobprof-in-use ]] || continue # a script
         contains "$(nm "$program" | grep __wrap_setrlimit)" "T __wrap_setrlimit"
     done
 }

@@ -42,3 +42,7 @@ all_cases_in() {
 @test "threads have no race in the per-call modes" {
     all_cases_in counts,timings,backtrace
 }
+
+@test "threads have no race in the trace mode" {
+    all_cases_in trace
+}
