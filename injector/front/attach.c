@@ -45,6 +45,16 @@ static bool find_backend(const struct abi *abi, char path[PATH_MAX])
     return length > 0 && length < PATH_MAX && access(path, R_OK) == 0;
 }
 
+/* Before glibc 2.34 a process need not have libdl. Its libc has the same under other names. */
+static backend_attach *load_without_libdl(const char *path)
+{
+    __typeof__(dlopen) *open_library = glibc_address("__libc_dlopen_mode");
+    __typeof__(dlsym) *find_symbol = glibc_address("__libc_dlsym");
+    const int as_dlopen = INT_MIN; /* glibc's __RTLD_DLOPEN */
+    void *backend = open_library && find_symbol ? open_library(path, RTLD_NOW | as_dlopen) : NULL;
+    return backend ? find_symbol(backend, BACKEND_ATTACH_NAME) : NULL;
+}
+
 static backend_attach *load_backend(const char *path)
 {
     /* Linking to these would tie us to libdl before glibc 2.34, or to 2.34 after it. Another
@@ -53,7 +63,7 @@ static backend_attach *load_backend(const char *path)
     __typeof__(dlsym) *find_symbol = glibc_address("dlsym");
     __typeof__(dlerror) *take_error = glibc_address("dlerror");
     if (!open_library || !find_symbol || !take_error)
-        return NULL;
+        return load_without_libdl(path);
     void *backend = open_library(path, RTLD_NOW | RTLD_LOCAL);
     backend_attach *attach = backend ? find_symbol(backend, BACKEND_ATTACH_NAME) : NULL;
     if (!attach)

@@ -37,8 +37,10 @@ meter_has_read() {
     touch go
     wait_for_jobs
     assert_valid_summary
-    equal "$(summary '.energy | [.package_j, .dram_j, .node_j, .shared, .job_j, .co2e_g]')" \
-        "[2000,200,null,true,550,0.055]"
+    equal "$(summary '.energy | [.package_j, .dram_j, .node_j, .shared]')" "[2000,200,null,true]"
+    # Later releases do not tell a plugin that these nodes claim other cores than the machine has.
+    [[ $(as_admin slurmd -V) == *" 22.05."* ]] || skip "the job's share is known only on Slurm 22.05"
+    equal "$(summary '.energy | [.job_j, .co2e_g]')" "[550,0.055]"
     between '.energy | .average_w * .elapsed_s' 2199 2201
     contains "$(report_text)" "Energy: 2.2 kJ over "
     contains "$(report_text)" "this job's share is an estimated 550 J. It comes to 0.055 g of CO2e."
