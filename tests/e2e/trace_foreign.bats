@@ -139,6 +139,13 @@ END
     [[ ${#lines[@]} == 1 && $output == "jobprof: cannot read whole/traces/0.evt: it is damaged"* ]]
 }
 
+@test "an archive that claims a billion properties is refused without going through them" {
+    "$ARCHIVE" story
+    printf '\0\0\0\100' | dd of=story/traces.otf2 bs=1 seek=$(($(stat --format=%s story/traces.otf2) - 23)) conv=notrunc
+    run -1 limited '-t 2' jobprof export --format=paje -o out.paje story
+    contains "$output" "cannot read story/traces.otf2: it is damaged"
+}
+
 @test "TAU's traces convert in each record size and byte order, merged or not" {
     for layout in "24 little" "24 big merged" "32 little" "32 big" "32 little merged"; do
         read -ra words <<<"$layout"

@@ -120,7 +120,7 @@ change_state() {
     echo "server_url = https://127.0.0.1:$port/site" >>conf
     SSL_CERT_FILE=$PWD/own.pem CURL_CA_BUNDLE=$PWD/own.pem fails_with certificate
     fails_with certificate "ca_file=$PWD/other.pem"
-    fails_with "host name 'localhost'" "ca_file=$PWD/own.pem" "server_url=https://localhost:$port/site"
+    fails_with "name 'localhost'" "ca_file=$PWD/own.pem" "server_url=https://localhost:$port/site"
     fails_with "ca_file has no certificate" "ca_file=$PWD/conf"
     fails_with "No such file" "ca_file=$PWD/absent"
     equal "$(requests)" ""

@@ -247,7 +247,9 @@ START_TEST(perf_counts_on_each_cpu_of_the_mask_if_it_may)
     uint64_t before_ns = clock_ns(CLOCK_MONOTONIC);
     meter = energy_meter_open(".", 0, &err);
     if (!meter) {
-        ck_assert_str_eq(err.text, "cannot read energy from perf: Permission denied");
+        /* An emulator may lack the system call. */
+        if (!g_str_has_suffix(err.text, "from perf: Function not implemented"))
+            ck_assert_str_eq(err.text, "cannot read energy from perf: Permission denied");
         return;
     }
     g_usleep(G_USEC_PER_SEC / 10);
