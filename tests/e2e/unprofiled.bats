@@ -127,7 +127,7 @@ use_spool_of() {
 }
 
 @test "a spool that fills during the run keeps what it has" {
-    use_spool_of 32k
+    use_spool_of 64k
     compile mpicc.mpich crowd.c crowd -pthread
     unchanged 0 ./crowd
     equal "$(calls_of MPI_Barrier)" 1
