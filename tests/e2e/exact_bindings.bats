@@ -65,7 +65,7 @@ END
 }
 
 @test "mpi4py is profiled" {
-    [[ -z ${host_alias:-} ]] || skip "Python is not built for the emulated CPU"
+    skip_if_emulated "Python is not built for that CPU"
     [[ ${MPIS[0]} == openmpi ]] || skip "the system's mpi4py is built for the system's Open MPI"
     profile_on openmpi 2 /usr/bin/python3 "$JOBPROF_PROGRAMS/ring.py"
     functions_are <<END
@@ -78,7 +78,7 @@ END
 
 @test "a program that opens MPI with dlopen and calls it through dlsym is profiled" {
     local mpi library
-    [[ -z ${host_alias:-} ]] || skip "ldd cannot read programs for the emulated CPU"
+    skip_if_emulated "ldd cannot read programs for that CPU"
     for mpi in "${MPIS[@]}"; do
         library=$(ldd "$JOBPROF_PROGRAMS/$mpi/bindings" |
             awk '$1 ~ /^libmpi(ch|_abi)?\.so/ { print $3 }')

@@ -56,6 +56,7 @@ END
 }
 
 @test "a spawned world is a run of its own, and sends to it are in no pair" {
+    skip_if_emulated "Open MPI cannot set up its TCP sockets"
     profile 1 communicators spawn
     summary_is '.runs | map([.ranks, .complete, .mpi.pairs.bytes])' \
         "[[1,true,0],[2,true,$((7 * 4))]]"
@@ -69,6 +70,7 @@ END
 }
 
 @test "a spawned world of one rank is not folded into its parent" {
+    skip_if_emulated "Open MPI cannot set up its TCP sockets"
     profile 1 communicators spawn_one
     summary_is '.runs | map([.ranks, .mpi.worlds])' "[[1,1],[1,1]]"
 }

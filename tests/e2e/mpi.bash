@@ -119,3 +119,8 @@ sizes_are() {
 missing_is() {
     summary_is ".runs[0].missing | any(.what | contains(\"$1\"))" "$2"
 }
+
+# skip_if_emulated WHY; scripts/test-arm64 sets the variable.
+skip_if_emulated() {
+    [[ -z ${host_alias:-} ]] || skip "under qemu-user, $1"
+}
