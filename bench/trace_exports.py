@@ -14,6 +14,7 @@ from commands import mpirun, output_of, program, seconds_and_mib, verdict
 FORMATS = ["paje", "perfetto", "otf2", "simgrid"]
 REPEATS = 3
 RANKS = 2
+EVENTS = 10_000_000
 
 # Of halo.c, on each rank: an entry into each call and its return, a send, the posting of a receive
 # and its end, and three for every tenth round's reduction.
@@ -46,9 +47,9 @@ def export_cost(report: str, name: str) -> Tuple[float, float]:
     return median(seconds for seconds, _ in runs), max(mib for _, mib in runs)
 
 
-def exports(events: int = 10_000_000) -> None:
+def exports() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        few, many = record(folder, "short", events // 10), record(folder, "long", events)
+        few, many = record(folder, "short", EVENTS // 10), record(folder, "long", EVENTS)
         print(f"Exporting {many:,} events of {RANKS} ranks, against {few:,}")
         seconds = {}
         for name in FORMATS:

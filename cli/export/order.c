@@ -62,7 +62,8 @@ static int take_trace_option(struct order *order, int option, struct error *err)
     order->by_node |= option == BY_NODE;
     order->with_collective_links |= option == COLLECTIVE_LINKS;
     if (option == FROM || option == TO)
-        return trace_time_parse(optarg, option == FROM ? &selection->from_ns : &selection->to_ns, err);
+        return trace_time_parse(optarg, option == FROM ? &selection->from_ns : &selection->to_ns,
+                                err);
     if (option == FILTER) {
         selection->filter = optarg;
         return filter_check(optarg, err);

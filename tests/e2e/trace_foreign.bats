@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Other tools' traces, and the OTF2 archives that jobprof writes. The expected values are the
 # stories in tests/programs/foreign.
+# shellcheck disable=SC2030,SC2031 # each test has variables of its own
 
 bats_require_minimum_version 1.5.0
 load helpers

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # A trace's way from the ranks to the report folder, and all that can cut it short.
 # shellcheck disable=SC2016 # the jobs expand their own variables
+# shellcheck disable=SC2030,SC2031 # each test has variables of its own
 
 bats_require_minimum_version 1.5.0
 load helpers
