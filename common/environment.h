@@ -27,8 +27,9 @@
 #define EXCLUDED_VARIABLE "JOBPROF_EXCLUDED_PROGRAMS"
 
 /* The front library, below the install's library folder. The loader expands $LIB, so that 32-bit
- * programs find an empty library and not one of the wrong class. ASan refuses to start behind a
- * preload unless that has "libasan.so" in its name. */
+ * programs find an empty library and not one of the wrong class. A shared ASan refuses to start
+ * behind a preload unless that has "libasan.so" in its name, and a static one if a mapped file has.
+ * So this is a link, to libjobprof.so. */
 #define PRELOAD_FOLDER "/preload/"
 #define FRONT_LIBRARY_NAME "libjobprof-before-libasan.so"
 #define FRONT_LIBRARY_PATH PRELOAD_FOLDER "$LIB/" FRONT_LIBRARY_NAME

@@ -230,7 +230,8 @@ perf_access energy network gpus"
     use_copy_of_install
     check 0
     says plugin warning "another install"
-    front=$(realpath "$copy"/lib/jobprof/preload/lib64/libjobprof-before-*.so)
+    front=$(realpath "$copy/lib/jobprof/preload/lib64/libjobprof.so")
+    front=${front%.so}-before-libasan.so
     for part in "$copy"/libexec/jobprof/* "$front"; do
         # Only admins and the packages run that.
         [[ $part != */jobprof-in-use ]] || continue

@@ -2,7 +2,7 @@
 # Runs a command alone and preloaded, and requires that it cannot tell the difference.
 
 SOURCES=$CHECKOUT/tests/programs/harmless
-FRONT_NAME=libjobprof-before-libasan.so
+FRONT_NAME=libjobprof.so
 
 enter_folder_with_capture() {
     enter_new_folder

@@ -103,6 +103,14 @@ ctypes.CDLL("libabsent.so")'
     contains "$(<own.maps)" "$FRONT_NAME"
 }
 
+@test "a build with ASan linked in, as clang's is, starts too" {
+    compile gcc plain.c plain -fsanitize=address -static-libasan
+    for TEST_MODES in summary io; do
+        unchanged 3 env ASAN_OPTIONS=detect_leaks=0 ./plain
+        contains "$(<own.maps)" "$FRONT_NAME"
+    done
+}
+
 @test "an ASan build is counted, and no leak is ours" {
     compile mpicc.mpich barriers.c barriers -fsanitize=address
     unchanged 0 env ASAN_OPTIONS=detect_leaks=0 ./barriers

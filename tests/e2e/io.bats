@@ -192,7 +192,7 @@ for i in range(4000):
         grep --only-matching 'GLIBC_[0-9.]*' |
         cat - <(echo GLIBC_2.17) | sort --version-sort | tail -n1)" GLIBC_2.17
     maps=$(locally jobprof run --profile-mpi=counts -- cat /proc/self/maps)
-    contains "$maps" libjobprof-before
+    contains "$maps" libjobprof.so
     [[ $maps != *libjobprof-io* ]]
 }
 
