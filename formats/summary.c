@@ -1,5 +1,7 @@
 #include "formats/summary.h"
 
+#include <math.h>
+
 #include "common/files.h"
 
 json_t *summary_read(const char *path, struct error *err)
@@ -119,4 +121,9 @@ json_int_t integer_at(const json_t *object, const char *key)
 bool has_number(const json_t *object, const char *key)
 {
     return json_is_number(json_object_get(object, key));
+}
+
+json_int_t whole_number(double figure)
+{
+    return isnan(figure) ? 0 : (json_int_t)CLAMP(figure, -9e18, 9e18);
 }

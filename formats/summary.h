@@ -42,6 +42,9 @@ const char *text_at(const json_t *object, const char *key);
 double number_at(const json_t *object, const char *key);
 json_int_t integer_at(const json_t *object, const char *key);
 
+/* Of any figure, however large. */
+json_int_t whole_number(double figure);
+
 /* Whether that figure was measured. */
 bool has_number(const json_t *object, const char *key);
 

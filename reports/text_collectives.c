@@ -138,7 +138,7 @@ static void add_sizes(GString *line, json_t *sizes)
 
 static struct label amount_at(const json_t *object, const char *key)
 {
-    return number_at(object, key) >= 1 ? bytes_label((json_int_t)MIN(number_at(object, key), 9e18))
+    return number_at(object, key) >= 1 ? bytes_label(whole_number(number_at(object, key)))
                                        : label_of("0 B");
 }
 

@@ -35,7 +35,7 @@ static void add_group(GString *page, const json_t *group, bool has_ranks)
         json_object_get(group, "time_s") ? duration_label(number_at(group, "time_s")).text : "-",
         percent_range(json_object_get(group, "mpi_share")).text,
         percent_range(json_object_get(group, "cpu")).text,
-        bytes_label((json_int_t)json_number_value(memory)).text);
+        bytes_label(whole_number(json_number_value(memory))).text);
     if (!json_object_get(group, "peer"))
         return;
     g_autoptr(GString) peer = g_string_new(NULL);

@@ -88,9 +88,8 @@ static void add_hardware(GString *page, const json_t *hardware)
     if (has_number(hardware, "flops"))
         add_flops(page, hardware);
     if (has_number(hardware, "memory_bytes"))
-        page_paragraph(
-            page, 0, "Memory traffic is an estimated %s.",
-            bytes_label((json_int_t)MIN(number_at(hardware, "memory_bytes"), 9e18)).text);
+        page_paragraph(page, 0, "Memory traffic is an estimated %s.",
+                       bytes_label(whole_number(number_at(hardware, "memory_bytes"))).text);
     if (has_number(hardware, "flops_per_byte"))
         page_paragraph(page, 0, "Arithmetic intensity is %.3g FLOP a byte.",
                        number_at(hardware, "flops_per_byte"));

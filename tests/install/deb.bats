@@ -20,7 +20,7 @@ setup_file() {
 }
 
 @test "only the plugin's package depends on Slurm, and on this major release of it" {
-    release=$(srun --version | grep -oP '\d+\.\d+' | head -n 1)
+    release=$(/usr/sbin/slurmd -V | grep -oP '\d+\.\d+' | head -n 1)
     depends=$(dpkg-deb --field jobprof-slurm_*.deb Depends)
     contains "$depends" "slurm-wlm-basic-plugins (>= $release~)"
     contains "$depends" "slurm-wlm-basic-plugins (<< $release.99)"

@@ -58,6 +58,6 @@ profile() {
     contains "$(profile --profile-mpi=sample)" "build jobprof with libdw and libiberty"
     contains "$(profile --profile-mpi=hardware)$(inside "/opt/node/bin/jobprof events")" \
         "built without libpfm4"
-    run -1 inside "cd /tmp; /opt/node/bin/jobprof export --format=otf2 /tmp/out"
+    run -1 inside "cd /tmp; /opt/node/bin/jobprof export --format=paje traces.otf2"
     contains "$output" "built without OTF2"
 }

@@ -20,7 +20,7 @@ package() {
 }
 
 @test "only the plugin's package requires Slurm, and this major release of it" {
-    release=$(srun --version | grep -oP '\d+\.\d+' | head -n 1)
+    release=$(/usr/sbin/slurmd -V | grep -oP '\d+\.\d+' | head -n 1)
     requires=$(rpm --query --requires --package "$(package jobprof-slurm)")
     contains "$requires" "slurm >= $release"
     contains "$requires" "slurm < $release.99"

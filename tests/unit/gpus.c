@@ -45,6 +45,7 @@ static void set_amd(const char *card, int busy_percent, int used_bytes)
 
 static void start(const char *indices)
 {
+    g_clear_pointer(&gpus, gpus_close);
     gpus = gpus_open(".", indices, SECONDS(100));
     ck_assert_ptr_nonnull(gpus);
 }
@@ -105,7 +106,7 @@ START_TEST(a_look_makes_four_calls_and_closing_shuts_nvml_down)
     look_after(1);
     assert_calls("nvmlDeviceGetHandleByIndex_v2\nnvmlDeviceGetUtilizationRates\n"
                  "nvmlDeviceGetMemoryInfo\nnvmlDeviceGetTotalEnergyConsumption\n");
-    gpus_close(gpus);
+    g_clear_pointer(&gpus, gpus_close);
     assert_calls("nvmlShutdown\n");
 }
 END_TEST
@@ -147,7 +148,7 @@ START_TEST(a_driver_that_does_not_start_is_the_reason_and_amdgpu_is_not_asked)
     start("all");
     ck_assert_uint_eq(look_after(1), 1);
     assert_unread(&figures[0], "cannot start NVML: Driver Not Loaded");
-    gpus_close(gpus);
+    g_clear_pointer(&gpus, gpus_close);
     assert_calls("nvmlInit_v2\n");
 }
 END_TEST
