@@ -72,7 +72,8 @@ static bool is_same_file(const char *path, const struct folder *folder, const ch
 static bool is_part_of_report(const char *path, const struct folder *folder)
 {
     g_autofree char *parent = g_path_get_dirname(path);
-    return is_same_file(path, folder, "summary.json") || is_same_file(parent, folder, "data");
+    return is_same_file(path, folder, "summary.json") || is_same_file(path, folder, "report.txt") ||
+           is_same_file(path, folder, "report.html") || is_same_file(parent, folder, "data");
 }
 
 static int export_job(const struct folder *folder, const struct order *order, struct error *err)

@@ -8,6 +8,7 @@
 #include <stddef.h>
 
 #include "formats/section.h"
+#include "formats/varint.h"
 
 /* In a record the head is among the other sections, and the rest has the segments NAME.c0, NAME.c1
  * and so on, which those who want only totals never read. */
@@ -188,35 +189,7 @@ struct log_times {
     uint8_t bytes[];
 };
 
-#define MAX_VARINT_BYTES 10
 #define MAX_TIMED_CALL_BYTES 30
-
-/* Seven bits to a byte, the lowest first. Returns the place after it. */
-static inline uint8_t *varint_put(uint8_t *next, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *next++ = (uint8_t)(value | 0x80);
-    *next++ = (uint8_t)value;
-    return next;
-}
-
-struct varints {
-    const uint8_t *next;
-    const uint8_t *end;
-};
-
-/* Past the end all are 0. */
-static inline uint64_t varint_get(struct varints *varints)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; varints->next < varints->end && shift < 64; shift += 7) {
-        uint8_t byte = *varints->next++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            break;
-    }
-    return value;
-}
 
 static inline uint8_t *timed_call_put(uint8_t *next, const struct timed_call *call,
                                       const struct timed_call *before)

@@ -11,8 +11,8 @@
 #include <stdbool.h>
 #include <zstd.h>
 
-#include "formats/call_log.h"
 #include "formats/cell.h"
+#include "formats/varint.h"
 
 /* A file gets the first name when it is whole, and has the second until then. */
 #define TRACE_SUFFIX ".trace"

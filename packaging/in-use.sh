@@ -3,20 +3,21 @@
 # exits with 1 if there are none. Only root sees all.
 
 libraries=/usr/lib/jobprof
+helpers=/usr/libexec/jobprof
 
 # The environment, since a static program maps no preload library but passes LD_PRELOAD on.
 preloading() {
     grep -lsFz "$libraries/preload/\$LIB/" /proc/[0-9]*/environ
 }
 
-# The plugin in a slurmstepd or an srun starts a helper when its step ends.
-with_plugin() {
-    grep -lsF "$libraries/spank_jobprof.so" /proc/[0-9]*/maps
+# Each profiled step has a watcher, and starts more helpers when it ends.
+helping() {
+    grep -lsF " $helpers/" /proc/[0-9]*/maps
 }
 
 {
     preloading
-    with_plugin
+    helping
 } | cut -d/ -f3 | sort -nu | while read -r pid; do
-    read -r name 2>/dev/null <"/proc/$pid/comm" && [ "$name" != slurmd ] && echo "$pid $name"
+    read -r name 2>/dev/null <"/proc/$pid/comm" && echo "$pid $name"
 done | grep .

@@ -55,7 +55,7 @@ static int advance(struct play *play, uint32_t rank, struct error *err)
 static int fetch_entry(struct play *play, uint32_t rank, struct error *err)
 {
     struct player *player = &play->players[rank];
-    struct operation *operation = player->step.operation;
+    struct open_operation *operation = player->step.operation;
     if (play->survey->ranks[rank].first_entry + operation->ordinal < player->next_entry)
         return 0;
     if (player->next_entry == play->survey->ranks[rank].end_entry)
@@ -164,7 +164,7 @@ static int take_turn(struct play *play, struct error *err)
     uint32_t rank = play->agenda.turns[0].stream;
     struct player *player = &play->players[rank];
     enum trace_kind kind = player->step.event->kind;
-    const struct operation *operation = player->step.operation;
+    const struct open_operation *operation = player->step.operation;
     uint32_t awaited = kind == TRACE_RECEIVE ? awaited_rank(play, &operation->entry) : NOBODY;
     if (awaited != NOBODY && !would_deadlock(play, rank, awaited)) {
         player->held_by = awaited;

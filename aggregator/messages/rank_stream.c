@@ -21,7 +21,7 @@ struct lane {
     struct trace_event next;
     GArray *frames;
     uint64_t too_deep;
-    struct operation *posted; /* by the blocking receive that it is in */
+    struct open_operation *posted; /* by the blocking receive that it is in */
 };
 
 struct rank_stream {
@@ -40,7 +40,7 @@ struct rank_stream {
     uint64_t operations;
     struct trace_event made; /* one that the reader did not give */
     struct step second;      /* of the same event of the reader's, if it has an event */
-    struct operation *spent[2];
+    struct open_operation *spent[2];
 };
 
 static int read_event(struct rank_stream *stream, uint32_t index, struct error *err)
@@ -114,15 +114,15 @@ void rank_stream_close(struct rank_stream *stream)
     g_free(stream);
 }
 
-static struct operation *start(struct rank_stream *stream, enum entry_kind kind)
+static struct open_operation *start(struct rank_stream *stream, enum entry_kind kind)
 {
-    struct operation *operation = g_new(struct operation, 1);
-    *operation = (struct operation){.ordinal = stream->operations++, .kind = kind};
+    struct open_operation *operation = g_new(struct open_operation, 1);
+    *operation = (struct open_operation){.ordinal = stream->operations++, .kind = kind};
     return operation;
 }
 
 /* It is freed when the reader's next event is taken. */
-static struct operation *spend(struct rank_stream *stream, struct operation *operation)
+static struct open_operation *spend(struct rank_stream *stream, struct open_operation *operation)
 {
     stream->spent[stream->spent[0] != NULL] = operation;
     return operation;
@@ -197,7 +197,7 @@ static bool leave(struct rank_stream *stream, struct lane *lane, struct step *st
 static bool begin(struct rank_stream *stream, struct step *step, enum entry_kind kind)
 {
     const struct trace_event *event = step->event;
-    struct operation *send = NULL;
+    struct open_operation *send = NULL;
     if (kind == ENTRY_RECEIVE && event->flags & TRACE_WITH_SEND)
         send = requests_newest(&stream->requests, event->request);
     step->operation = start(stream, kind);
@@ -213,7 +213,8 @@ static bool begin(struct rank_stream *stream, struct step *step, enum entry_kind
     return true;
 }
 
-static void end_with(struct rank_stream *stream, struct step *step, struct operation *operation)
+static void end_with(struct rank_stream *stream, struct step *step,
+                     struct open_operation *operation)
 {
     struct trace_event *event = step->event;
     if (event->kind == TRACE_RECEIVE)
@@ -227,7 +228,7 @@ static void end_with(struct rank_stream *stream, struct step *step, struct opera
 
 static bool end_request(struct rank_stream *stream, struct lane *lane, struct step *step)
 {
-    struct operation *operation = requests_take(&stream->requests, lane->next.request);
+    struct open_operation *operation = requests_take(&stream->requests, lane->next.request);
     if (!operation)
         return false;
     if (operation->twin) {
@@ -257,7 +258,7 @@ static bool receive(struct rank_stream *stream, struct lane *lane, struct step *
 
 static void hand_over(struct rank_stream *stream, const struct trace_event *event)
 {
-    struct operation *operation = requests_take(&stream->requests, event->request);
+    struct open_operation *operation = requests_take(&stream->requests, event->request);
     if (operation)
         requests_add(&stream->requests, event->calls, operation);
 }

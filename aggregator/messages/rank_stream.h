@@ -16,7 +16,7 @@ struct step {
     struct trace_event *event;
 
     /* What the event starts or ends. The ENTER and the LEAVE of a gap each start one. */
-    struct operation *operation;
+    struct open_operation *operation;
     uint32_t call;   /* the lane's innermost state, plus 1, or 0 */
     int64_t call_ns; /* the entry into it, or else the event's time */
 };

@@ -11,9 +11,9 @@ void requests_release(struct requests *requests)
     g_hash_table_unref(requests->by_name);
 }
 
-void requests_add(struct requests *requests, uint64_t name, struct operation *operation)
+void requests_add(struct requests *requests, uint64_t name, struct open_operation *operation)
 {
-    struct operation *first = g_hash_table_lookup(requests->by_name, &name);
+    struct open_operation *first = g_hash_table_lookup(requests->by_name, &name);
     operation->name = name;
     operation->next = NULL;
     operation->last = operation;
@@ -26,9 +26,9 @@ void requests_add(struct requests *requests, uint64_t name, struct operation *op
     }
 }
 
-struct operation *requests_take(struct requests *requests, uint64_t name)
+struct open_operation *requests_take(struct requests *requests, uint64_t name)
 {
-    struct operation *first = g_hash_table_lookup(requests->by_name, &name);
+    struct open_operation *first = g_hash_table_lookup(requests->by_name, &name);
     if (!first)
         return NULL;
     requests->count--;
@@ -41,9 +41,9 @@ struct operation *requests_take(struct requests *requests, uint64_t name)
     return first;
 }
 
-struct operation *requests_newest(const struct requests *requests, uint64_t name)
+struct open_operation *requests_newest(const struct requests *requests, uint64_t name)
 {
-    const struct operation *first = g_hash_table_lookup(requests->by_name, &name);
+    const struct open_operation *first = g_hash_table_lookup(requests->by_name, &name);
     return first ? first->last : NULL;
 }
 
@@ -51,7 +51,7 @@ static gboolean free_all_of_name(void *first, void *value, void *context)
 {
     (void)value;
     (void)context;
-    for (struct operation *operation = first, *next = NULL; operation; operation = next) {
+    for (struct open_operation *operation = first, *next = NULL; operation; operation = next) {
         next = operation->next;
         g_free(operation->twin);
         g_free(operation);

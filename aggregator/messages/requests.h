@@ -7,12 +7,12 @@
 #include "aggregator/messages/ledger.h"
 
 /* What has an entry in the ledger. */
-struct operation {
+struct open_operation {
     uint64_t name;
-    struct operation *next; /* of the same name */
-    struct operation *last; /* likewise; only the first knows it */
-    struct operation *twin; /* a receive that ends with this send */
-    uint64_t ordinal;       /* among its rank's */
+    struct open_operation *next; /* of the same name */
+    struct open_operation *last; /* likewise; only the first knows it */
+    struct open_operation *twin; /* a receive that ends with this send */
+    uint64_t ordinal;            /* among its rank's */
     enum entry_kind kind;
     bool knows_message; /* a receive whose end need not say what it got */
 
@@ -32,11 +32,11 @@ void requests_init(struct requests *requests);
 void requests_release(struct requests *requests);
 
 /* It owns the operation until that is taken. */
-void requests_add(struct requests *requests, uint64_t name, struct operation *operation);
+void requests_add(struct requests *requests, uint64_t name, struct open_operation *operation);
 
 /* These return NULL if none has the name. */
-struct operation *requests_take(struct requests *requests, uint64_t name);
-struct operation *requests_newest(const struct requests *requests, uint64_t name);
+struct open_operation *requests_take(struct requests *requests, uint64_t name);
+struct open_operation *requests_newest(const struct requests *requests, uint64_t name);
 
 void requests_forget(struct requests *requests);
 

@@ -69,8 +69,8 @@ static bool is_in_window(const struct stage *stage, const struct entry *entry, i
     return ns >= stage->from_ns && ns <= stage->to_ns;
 }
 
-static void add_link(const struct stage *stage, uint32_t rank, const struct operation *operation,
-                     struct trace_event *event)
+static void add_link(const struct stage *stage, uint32_t rank,
+                     const struct open_operation *operation, struct trace_event *event)
 {
     const struct survey *survey = stage->survey;
     const struct entry *own = &operation->entry;
@@ -125,8 +125,8 @@ static bool is_message(const struct entry *entry)
     return entry->kind == ENTRY_SEND || entry->kind == ENTRY_RECEIVE;
 }
 
-static void describe(const struct stage *stage, uint32_t rank, const struct operation *operation,
-                     struct trace_event *event)
+static void describe(const struct stage *stage, uint32_t rank,
+                     const struct open_operation *operation, struct trace_event *event)
 {
     const struct entry *entry = &operation->entry;
     event->flags &= event->kind == TRACE_POST ? TRACE_PROBED : TRACE_FREED;
@@ -146,7 +146,7 @@ static void describe(const struct stage *stage, uint32_t rank, const struct oper
 static bool prepare_operation(struct stage *stage, uint32_t rank, const struct step *step)
 {
     struct trace_event *event = step->event;
-    struct operation *operation = step->operation;
+    struct open_operation *operation = step->operation;
     if ((stage->playback->selection.without_links && is_message(&operation->entry)) ||
         (event->kind == TRACE_POST && !event->request) ||
         (event->kind == TRACE_DONE && !operation->request))

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
-#include "formats/call_log.h"
+#include "formats/varint.h"
 
 /* For the buffers of all lanes together. */
 #define BUFFER_BYTES ((size_t)16 << 20)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define NS_PER_SECOND 1000000000
+#include "formats/clock.h"
 
 /* Levels above these are left out, which also ends a loop of parents. */
 #define MAX_TREE_DEPTH 16

@@ -245,7 +245,7 @@ END
     done
     run -1 export_as paje -o empty "$RING_TRACE"
     equal "$(cat empty/*)" "$before"
-    for place in summary.json data/new; do
+    for place in summary.json report.{txt,html} data/new; do
         run -1 export_as paje -o "$RING_TRACE/$place" "$RING_TRACE"
         contains "$output" "belongs to the report"
     done

@@ -101,8 +101,11 @@ server_has_job() {
     run -0 as_user srun --profile-mpi=counts --profile-mpi-dir=report env
     [[ $output == *SLURM_JOB_ID=* && $output != *LD_PRELOAD* ]]
     equal "$(ls -A)" ""
+    as_user sbatch --output=/dev/null --profile-mpi=counts --wrap='touch started; sleep 600'
+    eventually test -e started
+    eventually eval '! /usr/libexec/jobprof/jobprof-in-use'
+    as_user scancel --me
     eventually has_no_jobs
-    run -1 /usr/libexec/jobprof/jobprof-in-use
     sed -i '/^enabled/d' /etc/jobprof.conf
 }
 

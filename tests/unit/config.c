@@ -15,6 +15,7 @@ static void remember(const char *message)
 static struct config load(const char *text)
 {
     struct config config;
+    complaints[0] = '\0';
     write_bytes("jobprof.conf", text, strlen(text));
     config_load(&config, "jobprof.conf", 0, NULL, remember);
     return config;

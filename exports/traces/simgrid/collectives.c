@@ -62,7 +62,8 @@ static void put_argument(GString *line, char letter, const struct collective *ca
         put_number(line, " ", count_in(unit, call->all[i].bytes));
 }
 
-void collective_write_action(const struct collective *call, struct script *script)
+/* With replay's own action, which is for all actors. */
+static void write_action(const struct collective *call, struct script *script)
 {
     uint64_t total_bytes = 0;
     for (uint32_t i = 0; i < call->size; i++)
@@ -147,7 +148,7 @@ void collectives_enter(GHashTable *calls, struct script *script, const struct tr
         return;
     settle(call, trace_comm_place(event->comm, event->peer));
     if (call->size == script->actor_count)
-        collective_write_action(call, script);
+        write_action(call, script);
     else
         collective_write_messages(call, script);
     g_hash_table_remove(calls, &key);

@@ -22,9 +22,6 @@ struct collective {
     struct participant *all; /* by rising actor */
 };
 
-/* With replay's own action, which is for all actors. */
-void collective_write_action(const struct collective *call, struct script *script);
-
 /* As the messages of a usual algorithm. */
 void collective_write_messages(const struct collective *call, struct script *script);
 
