@@ -115,7 +115,10 @@ double number_at(const json_t *object, const char *key)
 
 json_int_t integer_at(const json_t *object, const char *key)
 {
-    return json_integer_value(json_object_get(object, key));
+    /* So that the sum or the difference of two cannot overflow. */
+    const json_int_t most = INT64_MAX / 2;
+    json_int_t value = json_integer_value(json_object_get(object, key));
+    return CLAMP(value, -most, most);
 }
 
 bool has_number(const json_t *object, const char *key)
