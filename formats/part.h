@@ -17,7 +17,7 @@
 #define PART_MAX_SECTION_BYTES (1024 * 1024)
 
 /* Far above the largest machine, and low enough to count ranks in an int. */
-#define MAX_WORLD_SIZE (1 << 26)
+#define MAX_WORLD_SIZE (1 << 24)
 
 #define ALL_ATTEMPTS UINT32_MAX
 

@@ -79,7 +79,7 @@ static json_int_t total_of(json_t *mpi, const char *key)
     json_t *function = NULL;
     json_object_foreach (json_object_get(mpi, "functions"), name, function)
         sum += number_at(function, key);
-    return (json_int_t)MIN(sum, 9e18);
+    return whole_number(sum);
 }
 
 static void add_totals(GString *page, json_t *mpi)

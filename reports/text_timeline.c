@@ -55,7 +55,7 @@ static struct label cell(double value, enum unit unit)
     if (isnan(value))
         return label;
     if (unit == BYTES || unit == PEAK_BYTES)
-        return bytes_label((json_int_t)CLAMP(value, 0, 9e18));
+        return bytes_label(whole_number(MAX(value, 0)));
     if (unit == SHARE)
         g_snprintf(label.text, sizeof label.text, "%.0f%%", 100 * value);
     else

@@ -27,9 +27,10 @@ void refuse_usage(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     log_line("%s", message);
+    g_free(message);
     log_line("see `jobprof-server --help`");
     exit(EXIT_USAGE);
 }

@@ -191,8 +191,8 @@ static bool relax(const GPtrArray *pairs, const struct haste *hastes, int64_t *m
 
 void clocks_obey_bounds(struct clocks *clocks, unsigned count, const GPtrArray *pairs)
 {
-    g_autofree struct haste *hastes = g_new(struct haste, pairs->len);
-    g_autofree int64_t *moves_ns = g_new0(int64_t, count);
+    struct haste *hastes = g_new(struct haste, pairs->len);
+    int64_t *moves_ns = g_new0(int64_t, count);
     for (guint i = 0; i < pairs->len; i++)
         hastes[i] = haste_of(clocks, pairs->pdata[i]);
     bool is_at_rest = false;
@@ -200,4 +200,6 @@ void clocks_obey_bounds(struct clocks *clocks, unsigned count, const GPtrArray *
         is_at_rest = relax(pairs, hastes, moves_ns);
     for (unsigned i = 0; is_at_rest && i < count; i++)
         clocks_move(clocks, i, moves_ns[i]);
+    g_free(hastes);
+    g_free(moves_ns);
 }

@@ -135,7 +135,7 @@ static void compare_exits(struct alignment *alignment, const struct moment_serie
 static void add_exits(struct alignment *alignment)
 {
     const GPtrArray *all = alignment->book.series;
-    g_autofree const struct moment_series **lowest =
+    const struct moment_series **lowest =
         g_new0(const struct moment_series *, alignment->survey->trace->comms->len);
     for (guint i = 0; i < all->len; i++) {
         const struct moment_series *series = all->pdata[i];
@@ -148,6 +148,7 @@ static void add_exits(struct alignment *alignment)
         if (series->key[2] == EXITS && series != lowest[series->key[0]])
             compare_exits(alignment, lowest[series->key[0]], series);
     }
+    g_free(lowest);
 }
 
 static void free_pair(void *pair)
@@ -218,7 +219,7 @@ static void add_messages(struct alignment *alignment)
 static void add_ends(const struct alignment *alignment, int end)
 {
     const struct survey *survey = alignment->survey;
-    g_autofree int64_t *first_ns = g_new0(int64_t, survey->tally.clocks);
+    int64_t *first_ns = g_new0(int64_t, survey->tally.clocks);
     for (guint i = 0; i < survey->trace->ranks->len; i++) {
         const struct trace_rank *rank = trace_rank_at(survey->trace, i);
         int64_t ns = CLAMP(rank->ends_ns[end], -MAX_READING_NS / 2, MAX_READING_NS / 2);
@@ -226,6 +227,7 @@ static void add_ends(const struct alignment *alignment, int end)
             first_ns[rank->clock] = ns;
     }
     clocks_add_ends(alignment->clocks, first_ns);
+    g_free(first_ns);
 }
 
 /* Returns NULL if the clocks are to stay as they are. */
@@ -264,7 +266,7 @@ static struct clocks *align(struct survey *survey, const struct span *spans)
 
 static struct span *spans_of_clocks(const struct survey *survey)
 {
-    struct span *spans = g_new(struct span, survey->tally.clocks);
+    struct span *spans = g_new0(struct span, survey->tally.clocks);
     for (uint32_t i = 0; i < survey->tally.clocks; i++)
         spans[i] = (struct span){MAX_READING_NS, -MAX_READING_NS};
     for (uint32_t i = 0; i < survey->trace->ranks->len; i++) {
@@ -281,7 +283,7 @@ static void make_timescales(struct survey *survey, const struct span *spans,
 {
     uint32_t count = survey->tally.clocks;
     uint32_t groups = 0;
-    g_autofree int64_t *starts_ns = g_new(int64_t, count);
+    int64_t *starts_ns = g_new(int64_t, count);
     survey->timescales = g_new(struct timescale, count);
     for (uint32_t i = 0; i < count; i++) {
         bool is_used = spans[i].first_ns <= spans[i].last_ns;
@@ -293,6 +295,7 @@ static void make_timescales(struct survey *survey, const struct span *spans,
     }
     for (uint32_t i = 0; i < count; i++)
         timescale_start_at(&survey->timescales[i], starts_ns[clocks ? clocks_group(clocks, i) : 0]);
+    g_free(starts_ns);
     if (groups > 1)
         trace_add_note(survey->trace,
                        "nothing ties the clocks of %u groups of ranks to each other, so each "
@@ -304,9 +307,10 @@ void survey_align_clocks(struct survey *survey)
 {
     for (uint32_t i = 0; i < survey->trace->ranks->len; i++)
         survey->tally.clocks = MAX(survey->tally.clocks, clock_of(survey, i) + 1);
-    g_autofree struct span *spans = spans_of_clocks(survey);
+    struct span *spans = spans_of_clocks(survey);
     struct clocks *clocks = survey->tally.clocks > 1 ? align(survey, spans) : NULL;
     make_timescales(survey, spans, clocks);
+    g_free(spans);
     for (uint32_t i = 0; i < survey->trace->ranks->len; i++)
         survey->ranks[i].timescale = &survey->timescales[clock_of(survey, i)];
     if (clocks) {

@@ -37,7 +37,7 @@ struct debt {
 /* The ranks that cost at least half as much as the costliest. There must be a wait. */
 static json_t *latest_summary(const struct trace *trace, const GPtrArray *waits)
 {
-    g_autofree struct debt *debts = g_new0(struct debt, trace->ranks->len);
+    struct debt *debts = g_new0(struct debt, trace->ranks->len);
     const struct debt *most = debts;
     for (guint i = 0; i < waits->len; i++) {
         const struct late_wait *wait = waits->pdata[i];
@@ -55,10 +55,12 @@ static json_t *latest_summary(const struct trace *trace, const GPtrArray *waits)
         sum.ns += debts[i].ns;
         sum.calls += debts[i].calls;
     }
+    const struct late_wait *worst = most->worst;
+    g_free(debts);
     g_autofree char *rank_set = text_ranges(ranks);
     return json_pack("{s:s, s:i, s:o, s:o, s:o}", "rank_set", rank_set, "ranks", (int)ranks->len,
                      "wait_s", measured(sum.ns / NS_PER_SECOND), "calls", summary_count(sum.calls),
-                     "worst", wait_summary(trace, most->worst));
+                     "worst", wait_summary(trace, worst));
 }
 
 static json_t *side_summary(const struct trace *trace, const struct late_times *times,

@@ -282,7 +282,7 @@ static int64_t next_start(const struct matching *matching, uint32_t rank)
 static void add_entries(struct matching *matching)
 {
     struct survey *survey = matching->survey;
-    g_autofree struct turn *turns = g_new(struct turn, survey->trace->ranks->len);
+    struct turn *turns = g_new(struct turn, survey->trace->ranks->len);
     struct agenda agenda = {turns, 0};
     for (uint32_t i = 0; i < survey->trace->ranks->len; i++) {
         matching->ranks[i].next_entry = survey->ranks[i].first_entry;
@@ -297,6 +297,7 @@ static void add_entries(struct matching *matching)
         if (done % PROGRESS_STRIDE == 0)
             survey_show_progress(survey, "Matching messages", done, survey->entries);
     }
+    g_free(turns);
 }
 
 void survey_match(struct survey *survey)

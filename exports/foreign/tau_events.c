@@ -24,6 +24,7 @@ struct lines {
 /* Returns 1 with a line that is neither blank nor a comment, and 0 at the end. */
 static int next_line(struct lines *lines, char **line, struct error *err)
 {
+    *line = lines->buffer;
     while (fgets(lines->buffer, MAX_LINE_BYTES, lines->file)) {
         lines->number++;
         lines->is_unended = !strchr(lines->buffer, '\n');
@@ -102,8 +103,8 @@ static struct tau_event *parse_event(char *line)
 
 GHashTable *tau_events_parse(FILE *file, const char *path, struct error *err)
 {
-    g_autofree char *buffer = g_malloc(MAX_LINE_BYTES);
-    struct lines lines = {file, path, buffer, 0, false};
+    g_autoptr(GString) buffer = g_string_sized_new(MAX_LINE_BYTES);
+    struct lines lines = {file, path, buffer->str, 0, false};
     if (read_heading(&lines, err) < 0)
         return NULL;
     g_autoptr(GHashTable) events = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);

@@ -161,7 +161,7 @@ static OTF2_GroupRef define_group(struct definer *definer, OTF2_GroupType type,
 static void define_world_groups(struct definer *definer)
 {
     const struct roster *roster = definer->roster;
-    g_autofree uint64_t *members = g_new0(uint64_t, roster->process_count + 1);
+    uint64_t *members = g_new0(uint64_t, roster->process_count + 1);
     for (guint i = 0; i < definer->trace->ranks->len; i++) {
         if (roster->processes[i] != ROSTER_ABSENT)
             members[roster->processes[i]] =
@@ -171,6 +171,7 @@ static void define_world_groups(struct definer *definer)
     for (uint32_t i = 0; i < roster->process_count; i++)
         members[i] = i;
     define_group(definer, OTF2_GROUP_TYPE_COMM_GROUP, members, roster->process_count);
+    g_free(members);
 }
 
 static uint64_t *members_of(const struct roster *roster, const struct roster_comm *comm)
@@ -189,7 +190,7 @@ static void define_comm(struct definer *definer, const struct roster_comm *comm)
     OTF2_StringRef name = comm->id == ROSTER_WORLD
                               ? string(definer, "MPI_COMM_WORLD")
                               : numbered_string(definer, "Communicator", comm->id);
-    g_autofree uint64_t *members = members_of(definer->roster, comm);
+    uint64_t *members = members_of(definer->roster, comm);
     OTF2_GroupRef group = GROUP_OF_WORLD;
     if (comm->comm)
         group = define_group(definer, OTF2_GROUP_TYPE_COMM_GROUP, members + comm->first_group,
@@ -198,11 +199,13 @@ static void define_comm(struct definer *definer, const struct roster_comm *comm)
     if (comm->first_group) {
         OTF2_GroupRef first =
             define_group(definer, OTF2_GROUP_TYPE_COMM_GROUP, members, comm->first_group);
+        g_free(members);
         DEFINE(definer, InterComm, comm->id, name, first, group, OTF2_UNDEFINED_COMM,
                OTF2_COMM_FLAG_NONE);
         return;
     }
 #endif
+    g_free(members);
     DEFINE(definer, Comm, comm->id, name, group,
            OTF2_UNDEFINED_COMM SINCE_OTF2_3(OTF2_COMM_FLAG_NONE));
 }

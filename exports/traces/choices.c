@@ -124,7 +124,7 @@ static guint first_rank_from(const struct trace *trace, uint32_t number)
 
 bool *rank_set_apply(const GArray *set, const struct trace *trace, struct error *err)
 {
-    g_autofree bool *chosen = g_new0(bool, trace->ranks->len);
+    bool *chosen = g_new0(bool, trace->ranks->len);
     for (guint i = 0; i < set->len; i++) {
         struct call_range range = g_array_index(set, struct call_range, i);
         guint first = first_rank_from(trace, range.first);
@@ -133,8 +133,9 @@ bool *rank_set_apply(const GArray *set, const struct trace *trace, struct error 
             chosen[end++] = true;
         if (end == first) {
             fail_for_range(range, trace, err);
+            g_free(chosen);
             return NULL;
         }
     }
-    return g_steal_pointer(&chosen);
+    return chosen;
 }

@@ -112,7 +112,7 @@ ALWAYS_INLINE void trace_ended(struct thread *thread, uintptr_t handle, enum req
     if (!LIKELY(!(atomic_load_explicit(&process.unsteady, memory_order_relaxed) & PAUSED)))
         return;
     struct message done = MESSAGE(CELL_DONE, end == END_CANCELLED ? CELL_CANCELLED : 0, 0, 0, 0);
-    if (end == END_RECEIVED)
+    if (end == END_RECEIVED && status)
         done = MESSAGE(CELL_DONE, CELL_HAS_BYTES, status->MPI_SOURCE, status->MPI_TAG,
                        status_bytes(status));
     trace_put(thread, done, handle);

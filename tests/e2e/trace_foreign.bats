@@ -244,6 +244,7 @@ END
 }
 
 @test "a thousand ranks go through OTF2 in little memory, and with few open files" {
+    [[ -z ${SANITIZER_REPORTS:-} ]] || skip "ASan cannot start in so little address space"
     "$ARCHIVE" ring 1000 20
     limited "-v 131072 -n 32" jobprof export --format=otf2 ring
     run -0 limited "-v 131072 -n 32" jobprof export --format=paje -o out.paje otf2

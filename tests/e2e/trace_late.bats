@@ -16,14 +16,16 @@ late() {
         "$PER_CALL" late 100 "$@" >delays
 }
 
-# waited_as_the_ranks_say SIDE...: within 10% of the delays by their own wall clock.
+# waited_as_the_ranks_say SIDE...: within 10% of the delays by their own wall clock, and the error
+# that the report gives for its clocks.
 waited_as_the_ranks_say() {
     local side sum=0
     for side in "$@"; do
         sum+=" + ([$MESSAGES.$side.waits[] | select(.site.caller != \"late\") | .wait_s] | add)"
     done
-    equal "$(awk -v found="$(summary "$sum")" '{ real += $1 } END {
-        print ((found - real) ^ 2 < (real / 10) ^ 2 && real > 0.3) ? "right" : found " for " real }' \
+    equal "$(awk -v found="$(summary "$sum")" -v error="$(summary "$MESSAGES.clock_error_s")" '
+        { real += $1 } END { is_near = (found - real) ^ 2 < (real / 10 + NR * error) ^ 2
+            print (is_near && real > 0.3) ? "right" : found " for " real ", within " error }' \
         delays)" right
 }
 

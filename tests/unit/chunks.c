@@ -17,7 +17,7 @@ static struct cell any_cell(GRand *random)
     if (cell.kind > CELL_OPEN) {
         cell.request = any_size(random);
         cell.peer = (int32_t)(any_size(random) % G_MAXINT32) - 1;
-        cell.tag = any_size(random);
+        cell.tag = (int32_t)any_size(random);
         cell.bytes = any_size(random);
         cell.comm = any_size(random);
         return cell;
@@ -71,7 +71,7 @@ START_TEST(a_changed_byte_or_a_later_format_is_refused)
     g_array_unref(pack_full_chunk(random));
     struct chunk_reader reader = {0};
     ZSTD_DCtx *decompressor = ZSTD_createDCtx();
-    packed.bytes[g_rand_int_range(random, 1000, packed.head.packed_bytes)] ^= 0xff;
+    packed.bytes[g_rand_int_range(random, 1000, (gint32)packed.head.packed_bytes)] ^= 0xff;
     ck_assert(!chunk_unpack(&reader, decompressor, &packed));
     packed.head.format++;
     ck_assert_str_eq(chunk_head_problem(&packed.head), "it is in the format of a later jobprof");

@@ -2,7 +2,7 @@
 #include "aggregator/messages/late_summary.h"
 #include "tests/unit/made_trace.h"
 
-#define MS 1000000
+#define MS INT64_C(1000000)
 
 static json_t *summary_of(struct trace *trace)
 {

@@ -179,7 +179,7 @@ START_TEST(a_selection_keeps_the_links_that_have_both_ends_in_it)
     struct trace *trace = made_trace(2, 1, 1);
     put(trace, 1, 0, TRACE_ENTER, .state = SOLVE);
     for (int i = 0; i < 3; i++)
-        put_message(trace, 100 * i, 100 * i + 10, i);
+        put_message(trace, 100L * i, 100L * i + 10, i);
     PLAYED played = play_checked(trace, selections[_i].selection, UINT64_MAX);
     ck_assert_uint_eq(played.tally.links, selections[_i].links);
     ck_assert_uint_eq(played.tally.events, selections[_i].events);
@@ -191,7 +191,7 @@ START_TEST(a_collective_is_whole_if_all_its_ranks_are_played)
 {
     struct trace *trace = made_trace(2, 1, 1);
     for (int i = 0; i < 5; i++)
-        put(trace, i % 2, 10 * i, TRACE_COLLECTIVE, .state = BARRIER, .calls = i / 2);
+        put(trace, i % 2, 10L * i, TRACE_COLLECTIVE, .state = BARRIER, .calls = i / 2);
     PLAYED played = play_checked(trace, (struct selection){.from_ns = 5, .to_ns = 99}, UINT64_MAX);
     for (int i = 0; i < 4; i++)
         ck_assert_uint_eq(played_event(&played, TRACE_COLLECTIVE, i)->flags,

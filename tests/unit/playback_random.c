@@ -91,7 +91,7 @@ static void pass_message(struct program *program, int from, int to)
                                 .peer = to,
                                 .tag = pick(program, 2),
                                 .bytes = 8,
-                                .request = pick(program, 2) * SHARED_HANDLE,
+                                .request = pick(program, 2) ? SHARED_HANDLE : 0,
                                 .value = (double)++program->messages};
     program->now_ns[from] += pick(program, 3000000);
     call(program, from, event.request ? ISEND : SEND, 0, event);
@@ -180,8 +180,8 @@ START_TEST(the_links_and_times_of_a_program_are_the_true_ones)
     ck_assert_uint_eq(played.tally.links, MESSAGES);
     ck_assert_uint_eq(played.wrong_links, 0);
     ck_assert_uint_eq(played.survey.unmatched_sends + played.survey.unmatched_receives, 0);
-    assert_true_times(&played, 5 * LATENCY_NS);
-    ck_assert_int_lt(played.tally.most_moved_ns, 5 * LATENCY_NS);
+    assert_true_times(&played, 5L * LATENCY_NS);
+    ck_assert_int_lt(played.tally.most_moved_ns, 5L * LATENCY_NS);
 }
 END_TEST
 
@@ -212,7 +212,7 @@ static struct trace_event noise(GRand *random, int64_t ns)
     int64_t wild_ns = (int64_t)((uint64_t)g_rand_int(random) << 32);
     return (struct trace_event){
         .kind = g_rand_int_range(random, 0, TRACE_HANDOVER + 1),
-        .flags = g_rand_int(random) & g_rand_int(random) & 0xff,
+        .flags = (uint32_t)g_rand_int_range(random, 0, 0x100) & g_rand_int(random),
         .ns = g_rand_int(random) % 1500 ? ns + g_rand_int_range(random, -20, 20) : wild_ns,
         .state = g_rand_int_range(random, 0, g_rand_int(random) % 16 ? GAP : MADE_STATES + 1),
         .calls = g_rand_int_range(random, 0, 4),

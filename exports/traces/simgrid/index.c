@@ -23,8 +23,8 @@ static int write_platform(const struct script *script, const struct playback *pl
 {
     const struct trace *trace = survey_trace(playback->survey);
     uint32_t nodes = MAX(trace->nodes->len, 1);
-    g_autofree uint32_t *ranks_on = g_new0(uint32_t, nodes);
-    g_autofree uint32_t *host_of = g_new0(uint32_t, nodes);
+    uint32_t *ranks_on = g_new0(uint32_t, nodes);
+    uint32_t *host_of = g_new0(uint32_t, nodes);
     g_autoptr(GString) hostfile = g_string_new(NULL);
     uint32_t hosts = 0;
     uint32_t cores = 1;
@@ -37,6 +37,8 @@ static int write_platform(const struct script *script, const struct playback *pl
         cores = MAX(cores, ranks_on[node]);
         g_string_append_printf(hostfile, "node%u\n", host_of[node]);
     }
+    g_free(ranks_on);
+    g_free(host_of);
     g_autofree char *platform = g_strdup_printf(PLATFORM, MAX(hosts, 1) - 1, cores);
     if (publish(script, "hostfile", hostfile->str, err) < 0)
         return -1;
