@@ -23,6 +23,10 @@ static unsigned module_count;
  * that C++ exceptions use, so it is kept from the program's sight. */
 unwinder *frames_load_unwinder(void)
 {
+    /* It takes a lock in a thread's very last destructor, which crashes TSan. */
+    if (dlsym(RTLD_DEFAULT, "__tsan_init"))
+        return glibc_address("backtrace");
+    dlerror();
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     unwinder *unwind = library ? dlsym(library, "unw_backtrace") : NULL;
     if (!unwind) {

@@ -130,6 +130,14 @@ ctypes.CDLL("libabsent.so")'
     counted 3
 }
 
+@test "a TSan build whose threads end is unchanged where stacks are taken" {
+    tsan=(env TSAN_OPTIONS=report_bugs=0 UCX_MEM_EVENTS=no setarch --addr-no-randomize)
+    as_user "${tsan[@]}" true || skip "address randomisation cannot be turned off"
+    compile mpicc.mpich crowd.c crowd -pthread -fsanitize=thread
+    TEST_MODES=backtrace unchanged 0 "${tsan[@]}" ./crowd
+    equal "$(summary '.runs[0].call_sites[] | select(.function == "MPI_Iprobe").caller')" poll_once
+}
+
 @test "gdb stops in an MPI function and shows its caller" {
     compile mpicc.mpich barriers.c barriers -g
     gdb=(gdb --batch --nx -iex 'set debuginfod enabled off')
