@@ -47,7 +47,7 @@ make_newer_packages() {
 
 @test "under Slurm, the packages profile a job, and can be upgraded and removed while one runs" {
     install_package jobprof-slurm
-    apt_install slurmd slurmctld slurm-client openmpi-bin libpmix-dev iproute2 procps curl bats jq
+    apt_install slurmd slurmctld slurm-client openmpi-bin libpmix-dev iproute2 procps curl bats jq python3
     make_newer_packages
     unpack "$ROOT/src"
     mpicc.openmpi -o "$ROOT/usr/local/bin/ring" "$CHECKOUT/tests/programs/job_ring.c"
