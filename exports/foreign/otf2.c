@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
-#include "exports/foreign/memory_bound.h"
+#include "exports/foreign/library_guard.h"
 #include "exports/foreign/otf2_events.h"
 
 #define SUFFIX ".otf2"
@@ -62,7 +62,7 @@ static int open_anchor(struct input *input, struct error *err)
     if (!g_str_has_suffix(input->anchor, SUFFIX))
         return fail(err, "cannot read %s: OTF2 needs its name to end in " SUFFIX, input->anchor);
     input->stem = g_strndup(input->anchor, strlen(input->anchor) - strlen(SUFFIX));
-    memory_bound_for_file((uint64_t)size);
+    library_guard_file(input->anchor, (uint64_t)size);
     input->reader = OTF2_Reader_Open(input->anchor);
     if (!input->reader)
         return fail(err, "cannot read %s: it is damaged, or too new for OTF2 " OTF2_VERSION " (%s)",
@@ -84,7 +84,7 @@ static int read_catalog(struct input *input, struct error *err)
     off_t size = check_file(path, false, err);
     if (size < 0)
         return -1;
-    memory_bound_for_file((uint64_t)size);
+    library_guard_file(path, (uint64_t)size);
     if (!catalog_read(catalog, input->reader, (uint64_t)size))
         return otf2_fail_as_damaged(path, err);
     if (!catalog->ticks_per_second)
@@ -124,7 +124,7 @@ static int read_local_definitions(struct input *input, guint place, struct error
     off_t size = check_file(path, false, err);
     if (size < 0)
         return -1;
-    memory_bound_for_file((uint64_t)size);
+    library_guard_file(path, (uint64_t)size);
     OTF2_DefReader *definitions =
         OTF2_Reader_GetDefReader(input->reader, location_at(input, place)->id);
     if (!definitions)
@@ -145,7 +145,7 @@ static int read_location(struct input *input, guint place, struct error *err)
     off_t size = check_file(path, false, err);
     if (size < 0 || (input->has_local_definitions && read_local_definitions(input, place, err) < 0))
         return -1;
-    memory_bound_for_file((uint64_t)size);
+    library_guard_file(path, (uint64_t)size);
     struct event_file file = {path, (uint64_t)size, location->id, location->made - 1, place};
     return otf2_read_events(input->reader, &file, &input->meanings, &input->books, err);
 }
@@ -190,11 +190,11 @@ int otf2_read_archive(struct intake *intake, const char *anchor, struct error *e
     otf2_watch_errors();
     bool is_read = open_anchor(&input, err) == 0 && read_catalog(&input, err) == 0 &&
                    add_threads(&input, err) == 0 && read_locations(&input, err) == 0;
-    memory_bound_lift();
     if (is_read)
         add_notes(&input);
     if (input.reader)
         OTF2_Reader_Close(input.reader);
+    library_guard_end();
     event_books_release(&input.books);
     catalog_release(&input.meanings.catalog);
     g_free(input.stem);

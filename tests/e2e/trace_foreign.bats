@@ -147,6 +147,14 @@ END
     contains "$output" "cannot read story/traces.otf2: it is damaged"
 }
 
+@test "a crash while the OTF2 library reads a file names that file" {
+    "$ARCHIVE" story
+    run -1 as_user strace -o /dev/null -P story/traces/2.evt -e inject=openat:signal=SEGV:when=2 \
+        jobprof export --format=paje -o out.paje story
+    contains "$output" "cannot read story/traces/2.evt: it is damaged, and the OTF2 library crashed"
+    [[ ! -e out.paje ]]
+}
+
 @test "TAU's traces convert in each record size and byte order, merged or not" {
     for layout in "24 little" "24 big merged" "32 little" "32 big" "32 little merged"; do
         read -ra words <<<"$layout"

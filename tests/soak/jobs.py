@@ -63,6 +63,8 @@ def ending(job: Job, chance: random.Random) -> str:
 def step(job: Job, chance: random.Random, programs: Path, last_words: str) -> List[str]:
     """What follows srun's own options."""
     mpi = chance.choice([None, None, None, "mpich", "mpich", "openmpi"])
+    # Debian's MPICH can hang in MPI_Finalize across these nodes, with no profiler too.
+    mpi = "openmpi" if mpi and job.nodes > 1 else mpi
     job.traits.append(mpi or "no MPI")
     script = mpi_step(job, chance, programs / mpi) if mpi else plain_step(job, chance)
     if chance.random() < 0.06:
