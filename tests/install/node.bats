@@ -50,7 +50,7 @@ make_newer_packages() {
     apt_install slurmd slurmctld slurm-client openmpi-bin libpmix-dev iproute2 procps curl bats jq python3
     make_newer_packages
     unpack "$ROOT/src"
-    mpicc.openmpi -o "$ROOT/usr/local/bin/ring" "$CHECKOUT/tests/programs/job_ring.c"
+    mpicc.openmpi -o "$ROOT/usr/bin/ring" "$CHECKOUT/tests/programs/job_ring.c"
     inside "bats --tap --timing --print-output-on-failure /src/tests/install/packaged.bats" |
         sed 's/^/# /' >&3
     ((PIPESTATUS[0] == 0))
