@@ -75,6 +75,7 @@ END
 }
 
 @test "fast polls keep exact counts and bytes, and only their time is labelled an estimate" {
+    [[ ${TEST_MODES:-} != *trace* ]] || skip "a trace times every poll"
     profile 1 timing polls
     functions_are <<END
 Iprobe  999       0         0
