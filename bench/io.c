@@ -73,11 +73,16 @@ static double time_block(void (*call)(void *), void *function, int way)
     return (now_ns() - start) / BLOCK;
 }
 
-static void measure(const char *name, void (*call)(void *), int rounds)
+/* Only a linked reference gets the wrapper; dlsym does not. */
+static void measure(const char *name, void *linked, void (*call)(void *), int rounds)
 {
     static double times[WAYS][MAX_ROUNDS];
     void *bare = dlsym(dlopen(LIBC_SO, RTLD_NOW), name);
-    void *functions[WAYS] = {bare, bare, dlsym(RTLD_DEFAULT, name)};
+    void *functions[WAYS] = {bare, bare, linked};
+    if (linked == bare) {
+        fprintf(stderr, "%s is not wrapped\n", name);
+        exit(EXIT_FAILURE);
+    }
     for (int round = 0; round < rounds; round++) {
         for (int turn = 0; turn < WAYS; turn++) {
             int way = (round + turn) % WAYS;
@@ -98,12 +103,12 @@ int main(int argc, char **argv)
     stream = fopen("buffered", "w");
     if (rounds < 1 || rounds > MAX_ROUNDS || descriptor < 0 || !stream)
         return EXIT_FAILURE;
-    measure("pwrite", call_pwrite, (int)rounds);
-    measure("pread", call_pread, (int)rounds);
-    measure("fputc", call_fputc, (int)rounds);
-    measure("fwrite", call_fwrite, (int)rounds);
-    measure("fprintf", call_fprintf, (int)rounds);
-    measure("stat", call_stat, (int)rounds);
-    measure("open", call_open, (int)rounds);
+    measure("pwrite", pwrite, call_pwrite, (int)rounds);
+    measure("pread", pread, call_pread, (int)rounds);
+    measure("fputc", fputc, call_fputc, (int)rounds);
+    measure("fwrite", fwrite, call_fwrite, (int)rounds);
+    measure("fprintf", fprintf, call_fprintf, (int)rounds);
+    measure("stat", stat, call_stat, (int)rounds);
+    measure("open", open, call_open, (int)rounds);
     return EXIT_SUCCESS;
 }
