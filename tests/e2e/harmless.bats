@@ -105,8 +105,8 @@ ctypes.CDLL("libabsent.so")'
 
 @test "a build with ASan linked in, as clang's is, starts too" {
     compile gcc plain.c plain -fsanitize=address -static-libasan
-    for TEST_MODES in summary io; do
-        unchanged 3 env ASAN_OPTIONS=detect_leaks=0 ./plain
+    for mode in summary io; do
+        TEST_MODES=$mode unchanged 3 env ASAN_OPTIONS=detect_leaks=0 ./plain
         contains "$(<own.maps)" "$FRONT_NAME"
     done
 }
