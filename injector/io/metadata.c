@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "injector/io/next.h"
 #include "injector/io/tally.h"
@@ -152,7 +154,6 @@ BY_DESCRIPTOR(IO_OTHERS, fdatasync, (int fd), (fd))
 BY_PATH(IO_OTHERS, unlink, (const char *path), (path))
 BY_PATH(IO_OTHERS, remove, (const char *path), (path))
 BY_PATH(IO_OTHERS, rmdir, (const char *path), (path))
-BY_PATH(IO_OTHERS, mkdir, (const char *path, mode_t mode), (path, mode))
 BY_PATH(IO_OTHERS, rename, (const char *path, const char *to), (path, to))
 BY_PATH_AT(IO_OTHERS, unlinkat, (int at, const char *path, int flags), (at, path, flags))
 BY_PATH_AT(IO_OTHERS, mkdirat, (int at, const char *path, mode_t mode), (at, path, mode))
@@ -166,5 +167,17 @@ WRAP(DIR *, opendir, (const char *path))
     uint64_t start = io_now();
     DIR *result = next(path);
     tally_open(result ? dirfd(result) : -1, false, AT_FDCWD, path, start);
+    return result;
+}
+
+WRAP(int, mkdir, (const char *path, mode_t mode))
+{
+    /* A sanitizer that is starting makes its log's folder. It cannot yet take the calls that our
+     * start would make, such as strcmp. */
+    if (!__atomic_load_n(&next_mkdir.function, __ATOMIC_RELAXED))
+        return (int)syscall(SYS_mkdirat, AT_FDCWD, path, mode);
+    uint64_t start = io_now();
+    int result = NEXT(mkdir)(path, mode);
+    tally_named(IO_OTHERS, AT_FDCWD, path, result < 0, start);
     return result;
 }

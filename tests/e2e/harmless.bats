@@ -106,7 +106,7 @@ ctypes.CDLL("libabsent.so")'
 @test "a build with ASan linked in, as clang's is, starts too" {
     compile gcc plain.c plain -fsanitize=address -static-libasan
     for mode in summary io; do
-        TEST_MODES=$mode unchanged 3 env ASAN_OPTIONS=detect_leaks=0 ./plain
+        TEST_MODES=$mode unchanged 3 env ASAN_OPTIONS="detect_leaks=0:log_path=$PWD/$mode/log" ./plain
         contains "$(<own.maps)" "$FRONT_NAME"
     done
 }

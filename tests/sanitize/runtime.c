@@ -11,7 +11,7 @@ int __wrap_setrlimit(int resource, const struct rlimit *limit);
  * limit on allocations stands in for RLIMIT_DATA. */
 const char *__asan_default_options(void)
 {
-    return "max_allocation_size_mb=512 allocator_may_return_null=1 "
+    return "max_allocation_size_mb=512 allocator_may_return_null=1 print_suppressions=0 "
            "include_if_exists=%d/.sanitizer include_if_exists=%d/.sanitizer-%b";
 }
 
