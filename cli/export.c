@@ -1,11 +1,11 @@
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "aggregator/job_summary.h"
 #include "aggregator/messages/recorded.h"
 #include "cli/command.h"
 #include "cli/export/exports.h"
 #include "cli/export/output.h"
+#include "common/files.h"
 #include "common/text.h"
 #include "exports/foreign/foreign.h"
 #include "runner/publish.h"
@@ -60,20 +60,18 @@ static int export_from(const struct job *job, const struct order *order, struct 
     return trace ? export_trace(trace, order, err) : -1;
 }
 
-static bool is_same_file(const char *path, const struct folder *folder, const char *name)
+static bool is_in_folder_as(const char *path, const struct folder *folder, const char *name)
 {
-    struct stat first;
-    struct stat second;
     g_autofree char *other = g_build_filename(folder->path, name, NULL);
-    return stat(path, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return same_file(path, other);
 }
 
 static bool is_part_of_report(const char *path, const struct folder *folder)
 {
     g_autofree char *parent = g_path_get_dirname(path);
-    return is_same_file(path, folder, "summary.json") || is_same_file(path, folder, "report.txt") ||
-           is_same_file(path, folder, "report.html") || is_same_file(parent, folder, "data");
+    return is_in_folder_as(path, folder, "summary.json") ||
+           is_in_folder_as(path, folder, "report.txt") ||
+           is_in_folder_as(path, folder, "report.html") || is_in_folder_as(parent, folder, "data");
 }
 
 static int export_job(const struct folder *folder, const struct order *order, struct error *err)

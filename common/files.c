@@ -70,6 +70,14 @@ int file_write_bytes(FILE *stream, const void *bytes, struct error *err)
     return 0;
 }
 
+bool same_file(const char *one, const char *other)
+{
+    struct stat first;
+    struct stat second;
+    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 FILE *file_open_regular(const char *path, struct error *err)
 {
     int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);

@@ -3,6 +3,7 @@
 #define JOBPROF_COMMON_FILES_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "common/error.h"
@@ -23,6 +24,9 @@ int file_write_bytes(FILE *stream, const void *bytes, struct error *err);
 
 /* A file_writer whose data is the path of a file to copy. */
 int file_copy(FILE *stream, const void *path, struct error *err);
+
+/* False also if either is not there. */
+bool same_file(const char *one, const char *other);
 
 /* Opens a regular file to read. Anything else, such as a FIFO, is refused without waiting. */
 FILE *file_open_regular(const char *path, struct error *err);

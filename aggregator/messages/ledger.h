@@ -43,6 +43,11 @@ struct entry {
     bool is_first : 1; /* of its collective */
 };
 
+static inline bool entry_is_message(const struct entry *entry)
+{
+    return entry->kind == ENTRY_SEND || entry->kind == ENTRY_RECEIVE;
+}
+
 /* Whether a send or a receive is known to have had no message. */
 static inline bool entry_is_void(const struct entry *entry)
 {

@@ -258,7 +258,7 @@ static void add_entry(struct matching *matching, uint32_t index)
 {
     struct matched_rank *rank = &matching->ranks[index];
     struct entry entry = *ledger_read(matching->survey->ledger, rank->next_entry);
-    if (entry.kind == ENTRY_SEND || entry.kind == ENTRY_RECEIVE) {
+    if (entry_is_message(&entry)) {
         add_message(matching, index, &entry);
     } else if (entry.kind == ENTRY_COLLECTIVE) {
         gatherings_add(matching->gatherings, matching->survey, rank->next_entry);

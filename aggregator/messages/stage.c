@@ -120,11 +120,6 @@ static bool is_whole(const struct stage *stage, const struct entry *own)
            has_all_ranks(stage, survey_comm(stage->survey, own));
 }
 
-static bool is_message(const struct entry *entry)
-{
-    return entry->kind == ENTRY_SEND || entry->kind == ENTRY_RECEIVE;
-}
-
 static void describe(const struct stage *stage, uint32_t rank,
                      const struct open_operation *operation, struct trace_event *event)
 {
@@ -136,8 +131,8 @@ static void describe(const struct stage *stage, uint32_t rank,
     event->peer = survey_peer(stage->survey, rank, entry);
     event->tag = entry->tag;
     event->until_ns = 0;
-    event->bytes = is_message(entry) ? entry->bytes : event->bytes;
-    if (is_message(entry) && entry->partner)
+    event->bytes = entry_is_message(entry) ? entry->bytes : event->bytes;
+    if (entry_is_message(entry) && entry->partner)
         add_link(stage, rank, operation, event);
     if (event->kind == TRACE_COLLECTIVE && is_whole(stage, entry))
         event->flags |= TRACE_WHOLE;
@@ -147,7 +142,7 @@ static bool prepare_operation(struct stage *stage, uint32_t rank, const struct s
 {
     struct trace_event *event = step->event;
     struct open_operation *operation = step->operation;
-    if ((stage->playback->selection.without_links && is_message(&operation->entry)) ||
+    if ((stage->playback->selection.without_links && entry_is_message(&operation->entry)) ||
         (event->kind == TRACE_POST && !event->request) ||
         (event->kind == TRACE_DONE && !operation->request))
         return false;

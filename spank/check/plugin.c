@@ -1,4 +1,5 @@
 /* Whether Slurm can load the plugin. It says nothing to users when an optional one is missing. */
+#include "common/files.h"
 #include "spank/check/check.h"
 #include "spank/check/read/library.h"
 #include "spank/check/read/paths.h"

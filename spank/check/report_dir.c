@@ -1,6 +1,7 @@
 /* Whether users can make their folders in the site's report_dir, and find them again. */
 #include <errno.h>
 
+#include "common/files.h"
 #include "spank/check/check.h"
 #include "spank/check/read/paths.h"
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "spank/check/check.h"
 #include "spank/check/read/daemons.h"
 #include "spank/check/read/paths.h"

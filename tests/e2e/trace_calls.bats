@@ -8,12 +8,6 @@ load traces
 
 export TEST_MODES=counts,trace
 
-# Leaves pj_dump's rows in "rows", and what export has said in "said".
-dump() {
-    as_user jobprof export --format=paje -o trace.paje "$(report_folder)" 2>said
-    judge_paje trace.paje >rows
-}
-
 # The name and depth of each state, and for one that stands for several calls their number.
 states() {
     dump

@@ -10,12 +10,6 @@ load traces
 
 TRACED=$JOBPROF_PROGRAMS/mpich/traced
 
-# dump EXPORT_OPTION...; leaves pj_dump's rows in "rows", and what export has said in "said".
-dump() {
-    as_user jobprof export --format=paje -o trace.paje "$@" "$(report_folder)" 2>said
-    judge_paje trace.paje >rows
-}
-
 count_of() {
     grep --count "$1" rows || true
 }

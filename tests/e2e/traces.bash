@@ -49,3 +49,9 @@ judge_simgrid() {
     fi
     sed --quiet 's/.*Simulation time //p' <<<"$log"
 }
+
+# dump EXPORT_OPTION...; leaves pj_dump's rows in "rows", and what export has said in "said".
+dump() {
+    as_user jobprof export --format=paje -o trace.paje "$@" "$(report_folder)" 2>said
+    judge_paje trace.paje >rows
+}

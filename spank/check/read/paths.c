@@ -39,14 +39,6 @@ char *path_search(const char *folders, const char *name)
     return NULL;
 }
 
-bool same_file(const char *one, const char *other)
-{
-    struct stat first;
-    struct stat second;
-    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 char *path_closed_to_users(const char *path, mode_t permissions)
 {
     g_autofree char *real = realpath(path, NULL);

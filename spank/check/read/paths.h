@@ -17,8 +17,6 @@ char *path_beside(const char *file, const char *name);
 /* The first of the folders in a list like PATH that has the name, joined with it; or NULL. */
 char *path_search(const char *folders, const char *name);
 
-bool same_file(const char *one, const char *other);
-
 /* The path if it lacks any of these permissions for others, or a folder above it that they cannot
  * enter; else NULL. Root's own access proves nothing about users'. */
 char *path_closed_to_users(const char *path, mode_t permissions);
