@@ -49,23 +49,10 @@ static double notable_loss(const struct evidence *evidence, double seconds, stru
     return loss >= NOTABLE_SHARE ? loss : 0;
 }
 
-static double seconds_in(const struct run *run, function_choice *is_chosen, bool only_long)
-{
-    double ns = 0;
-    g_autoptr(GList) functions = g_hash_table_get_values(run_mpi(run)->functions);
-    for (const GList *item = functions; item; item = item->next) {
-        const struct part_function *function = item->data;
-        ns += is_chosen(function->name, function->group)
-                  ? (double)(only_long ? function->long_ns : function->time_ns)
-                  : 0;
-    }
-    return ns / NS_PER_SECOND;
-}
-
 static double loss_in_functions(const struct evidence *evidence, function_choice *is_chosen,
                                 struct finding *finding)
 {
-    double loss = notable_loss(evidence, seconds_in(evidence->run, is_chosen, false), finding);
+    double loss = notable_loss(evidence, seconds_in(evidence, is_chosen), finding);
     if (loss > 0)
         finding->call_site = costliest_call_site(evidence, is_chosen);
     return loss;
@@ -182,23 +169,12 @@ static bool is_other_call(const char *name, enum function_group group)
     return is_working_call(name, group) && group != GROUP_MANAGEMENT && !is_barrier(name, group);
 }
 
-/* Of a rank, on average. */
-static double calls_of(const struct evidence *evidence, function_choice *is_chosen)
-{
-    double calls = 0;
-    g_autoptr(GList) functions = g_hash_table_get_values(run_mpi(evidence->run)->functions);
-    for (const GList *item = functions; item; item = item->next) {
-        const struct part_function *function = item->data;
-        calls += is_chosen(function->name, function->group) ? (double)function->calls : 0;
-    }
-    return calls / evidence->ranks.count;
-}
-
 /* Barriers that are all that a program's steps have must be needed for something else. */
 static bool waits_in_spare_barriers(const struct evidence *evidence)
 {
-    return seconds_in(evidence->run, is_barrier, false) >= MOSTLY * evidence->ranks.calls_s &&
-           calls_of(evidence, is_other_call) * BARRIERS_PER_CALL >= calls_of(evidence, is_barrier);
+    return seconds_in(evidence, is_barrier) >= MOSTLY * evidence->ranks.calls_s &&
+           sum_of_calls(evidence, is_other_call).calls * BARRIERS_PER_CALL >=
+               sum_of_calls(evidence, is_barrier).calls;
 }
 
 bool find_barriers(const struct evidence *evidence, struct finding *finding)
@@ -206,8 +182,8 @@ bool find_barriers(const struct evidence *evidence, struct finding *finding)
     double loss = loss_in_functions(evidence, is_barrier, finding);
     if (loss == 0)
         return false;
-    bool are_long = 2 * seconds_in(evidence->run, is_barrier, true) >
-                    seconds_in(evidence->run, is_barrier, false);
+    struct part_function barriers = sum_of_calls(evidence, is_barrier);
+    bool are_long = barriers.long_ns > barriers.time_ns / 2;
     finding->text = g_strdup_printf(
         "%.0f%% of the ranks' time goes to %s, and not for any one slow rank.", 100 * loss,
         are_long ? "MPI_Barrier, in which different ranks are late each time"
@@ -248,8 +224,8 @@ static double notable_waiting(const struct evidence *evidence)
     double stuck =
         or_zero(figure_at(evidence->figures, "snapshot.still_s")) / evidence->ranks.span_s;
     double loss = communication_loss(&evidence->ranks) - moving - stuck;
-    double short_s = seconds_in(run, is_poll, false) + seconds_in(run, is_barrier, false) -
-                     seconds_in(run, is_barrier, true);
+    double short_s = seconds_in(evidence, is_poll) + seconds_in(evidence, is_barrier) -
+                     (double)sum_of_calls(evidence, is_barrier).long_ns / NS_PER_SECOND;
     return loss >= NOTABLE_SHARE && 2 * short_s < evidence->ranks.calls_s && run->world_size > 1
                ? loss
                : 0;
@@ -262,8 +238,7 @@ bool find_serialized(const struct evidence *evidence, struct finding *finding)
 {
     double loss = notable_waiting(evidence);
     double at_once = evidence->ranks.useful_s / (evidence->ranks.span_s);
-    bool awaits_messages =
-        3 * seconds_in(evidence->run, awaits_one_message, false) > evidence->ranks.calls_s;
+    bool awaits_messages = 3 * seconds_in(evidence, awaits_one_message) > evidence->ranks.calls_s;
     if (loss == 0 || !(awaits_messages || at_once <= ONE_AT_A_TIME))
         return false;
     finding->share = share_of_run(evidence, loss);
@@ -327,12 +302,6 @@ bool find_polling(const struct evidence *evidence, struct finding *finding)
     return true;
 }
 
-static bool is_between_two(const char *name, enum function_group group)
-{
-    (void)name;
-    return group == GROUP_POINT_TO_POINT || group == GROUP_COMPLETION;
-}
-
 static bool moves_data_of_all(const char *name, enum function_group group)
 {
     return group == GROUP_COLLECTIVE && !is_barrier(name, group);
@@ -343,14 +312,10 @@ static double rate_of_small(const struct evidence *evidence, function_choice *is
 {
     double all = 0;
     double small = 0;
-    g_autoptr(GList) functions = g_hash_table_get_values(run_mpi(evidence->run)->functions);
-    for (const GList *item = functions; item; item = item->next) {
-        const struct part_function *function = item->data;
-        for (unsigned bin = 0; is_chosen(function->name, function->group) && bin < SIZE_BINS;
-             bin++) {
-            all += (double)function->sizes[bin];
-            small += bin < size_bin(SMALL_BYTES) ? (double)function->sizes[bin] : 0;
-        }
+    struct part_function sum = sum_of_calls(evidence, is_chosen);
+    for (unsigned bin = 0; bin < SIZE_BINS; bin++) {
+        all += (double)sum.sizes[bin];
+        small += bin < size_bin(SMALL_BYTES) ? (double)sum.sizes[bin] : 0;
     }
     return small < SMALL_SHARE * all ? 0 : small / evidence->ranks.count / evidence->ranks.span_s;
 }

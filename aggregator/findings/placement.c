@@ -1,7 +1,5 @@
 /* The rule on ranks that would send less between nodes in another order. */
 #include "aggregator/findings/rule.h"
-#include "aggregator/topics/mpi/mpi.h"
-#include "formats/clock.h"
 
 /* Of the bytes between nodes, and of the ranks' span. */
 #define LEAST_SAVED_SHARE 0.3
@@ -15,23 +13,11 @@
 #define SLOWEST_ETHERNET_BYTES_PER_S 1e8
 #define SLOWEST_INFINIBAND_BYTES_PER_S 2.5e9
 
-static double seconds_in_messages(const struct run *run)
-{
-    double ns = 0;
-    g_autoptr(GList) functions = g_hash_table_get_values(run_mpi(run)->functions);
-    for (const GList *item = functions; item; item = item->next) {
-        const struct part_function *function = item->data;
-        if (function->group == GROUP_POINT_TO_POINT || function->group == GROUP_COMPLETION)
-            ns += (double)function->time_ns;
-    }
-    return ns / NS_PER_SECOND;
-}
-
 /* The most of the span that moving point-to-point data can have taken. */
 static double transfer_loss(const struct evidence *evidence)
 {
     const json_t *figures = evidence->figures;
-    double loss = fmin(share_of_span(&evidence->ranks, seconds_in_messages(evidence->run)),
+    double loss = fmin(share_of_span(&evidence->ranks, seconds_in(evidence, is_between_two)),
                        communication_loss(&evidence->ranks));
     if (json_is_false(member_at(figures, "efficiency.split_estimated")))
         loss = fmin(loss, 1 - figure_at(figures, "efficiency.transfer"));

@@ -1,5 +1,7 @@
 #include "aggregator/findings/rule.h"
 #include "aggregator/topics/call_sites.h"
+#include "aggregator/topics/mpi/mpi.h"
+#include "formats/clock.h"
 
 void add_evidence(struct finding *finding, const char *format, ...)
 {
@@ -28,6 +30,29 @@ bool is_working_call(const char *name, enum function_group group)
 {
     (void)name;
     return group != GROUP_SETUP;
+}
+
+bool is_between_two(const char *name, enum function_group group)
+{
+    (void)name;
+    return group == GROUP_POINT_TO_POINT || group == GROUP_COMPLETION;
+}
+
+struct part_function sum_of_calls(const struct evidence *evidence, function_choice *is_chosen)
+{
+    struct part_function sum = {0};
+    g_autoptr(GList) functions = g_hash_table_get_values(run_mpi(evidence->run)->functions);
+    for (const GList *item = functions; item; item = item->next) {
+        const struct part_function *function = item->data;
+        if (is_chosen(function->name, function->group))
+            part_function_add(&sum, function);
+    }
+    return sum;
+}
+
+double seconds_in(const struct evidence *evidence, function_choice *is_chosen)
+{
+    return (double)sum_of_calls(evidence, is_chosen).time_ns / NS_PER_SECOND;
 }
 
 const struct call_site *costliest_call_site(const struct evidence *evidence,

@@ -134,6 +134,15 @@ typedef bool function_choice(const char *name, enum function_group group);
 /* Chooses all but starting and ending MPI. */
 function_choice is_working_call;
 
+/* Chooses point-to-point calls, and those that complete requests. */
+function_choice is_between_two;
+
+/* The sum of the functions that are chosen, over all ranks. It has no name. */
+struct part_function sum_of_calls(const struct evidence *evidence, function_choice *is_chosen);
+
+/* The time of that sum. */
+double seconds_in(const struct evidence *evidence, function_choice *is_chosen);
+
 /* Of the functions that are chosen; NULL if none has a call site. */
 const struct call_site *costliest_call_site(const struct evidence *evidence,
                                             function_choice *is_chosen);
