@@ -273,7 +273,7 @@ bool find_moving_imbalance(const struct evidence *evidence, struct finding *find
 /* Polls have no call sites, so this goes by the samples. */
 static void add_busiest_caller_of_mpi(const struct evidence *evidence, struct finding *finding)
 {
-    struct profile *profile = profile_of_run(evidence->run);
+    const struct profile *profile = profile_of_run(evidence->run);
     if (!profile)
         return;
     const struct hot_function *caller = busiest_caller_of(profile, KIND_MPI);
@@ -281,7 +281,6 @@ static void add_busiest_caller_of_mpi(const struct evidence *evidence, struct fi
         g_autofree char *name = place_at(finding, caller->frame.function, "", 0);
         add_evidence(finding, "Most of that is in %s.", name);
     }
-    profile_free(profile);
 }
 
 bool find_polling(const struct evidence *evidence, struct finding *finding)

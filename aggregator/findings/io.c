@@ -174,7 +174,7 @@ bool find_costly_io_calls(const struct evidence *evidence, struct finding *findi
 {
     if (!(figure_at(evidence->figures, "sampling.samples") >= LEAST_SAMPLES))
         return false;
-    struct profile *profile = profile_of_run(evidence->run);
+    const struct profile *profile = profile_of_run(evidence->run);
     const struct hot_function *most = NULL;
     double share = share_in_io_calls(profile, &most);
     finding->share = share_of_length(evidence, share);
@@ -188,6 +188,5 @@ bool find_costly_io_calls(const struct evidence *evidence, struct finding *findi
             "Do not flush after each line, read and write in larger pieces, and use a binary "
             "format for many numbers. --profile-mpi=io shows each file.");
     }
-    profile_free(profile);
     return is_found;
 }

@@ -175,7 +175,7 @@ region_with_most(const struct run *run, uint64_t (*figure)(const struct part_ope
 /* Returns false unless one function has most of the samples outside parallel regions. */
 static bool add_serial_function(const struct evidence *evidence, struct finding *finding)
 {
-    struct profile *profile = profile_of_run(evidence->run);
+    const struct profile *profile = profile_of_run(evidence->run);
     const struct hot_function *most = NULL;
     double all = 0;
     for (guint i = 0; profile && i < profile->functions->values->len; i++) {
@@ -190,8 +190,6 @@ static bool add_serial_function(const struct evidence *evidence, struct finding 
             place_at(finding, most->frame.function, line ? line->file : "", line ? line->line : 0);
         add_evidence(finding, "Most of that code is in %s.", name);
     }
-    if (profile)
-        profile_free(profile);
     return is_found;
 }
 

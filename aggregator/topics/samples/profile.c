@@ -222,7 +222,7 @@ static struct profile *create(void)
     return profile;
 }
 
-struct profile *profile_of_run(const struct run *run)
+static struct profile *build(const struct run *run)
 {
     struct profile *profile = NULL;
     for (guint i = 0; i < run->steps->len; i++) {
@@ -263,11 +263,42 @@ const struct hot_function *busiest_caller_of(const struct profile *profile, enum
     return NULL;
 }
 
-void profile_free(struct profile *profile)
+static void profile_free(struct profile *profile)
 {
     g_clear_pointer(&profile->root.callees, g_ptr_array_unref);
     map_free(profile->calls);
     map_free(profile->functions);
     map_free(profile->lines);
     g_free(profile);
+}
+
+struct kept_profile {
+    const struct run *run;
+    struct profile *profile;
+};
+
+static void free_kept(void *kept)
+{
+    g_clear_pointer(&((struct kept_profile *)kept)->profile, profile_free);
+    g_free(kept);
+}
+
+static const struct state_type kept_state = {.size = sizeof(struct kept_profile),
+                                             .destroy = free_kept};
+
+void forget_profile(const struct job *job)
+{
+    struct kept_profile *kept = state_get(job->states, &kept_state);
+    g_clear_pointer(&kept->profile, profile_free);
+    kept->run = NULL;
+}
+
+const struct profile *profile_of_run(const struct run *run)
+{
+    struct kept_profile *kept = state_get(run->job->states, &kept_state);
+    if (kept->run != run) {
+        forget_profile(run->job);
+        *kept = (struct kept_profile){run, build(run)};
+    }
+    return kept->profile;
 }

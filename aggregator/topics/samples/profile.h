@@ -48,10 +48,11 @@ struct profile {
     struct map *calls;
 };
 
-/* NULL unless one of its steps was sampled on some node. */
-struct profile *profile_of_run(const struct run *run);
+/* NULL unless one of its steps was sampled on some node. The job keeps it until it is asked for
+ * another run's, or told to forget it. */
+const struct profile *profile_of_run(const struct run *run);
 
-void profile_free(struct profile *profile);
+void forget_profile(const struct job *job);
 
 /* The user's function from which most of the time in that kind of code is called, or NULL. */
 const struct hot_function *busiest_caller_of(const struct profile *profile, enum kind kind);

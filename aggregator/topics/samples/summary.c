@@ -208,7 +208,7 @@ static json_t *sampling_summary(const struct run *run, const struct profile *pro
 
 static void summarize_run(json_t *summary, const struct run *run)
 {
-    struct profile *profile = profile_of_run(run);
+    const struct profile *profile = profile_of_run(run);
     json_object_set_new(summary, "hotspots", functions_summary(profile));
     json_object_set_new(summary, "sampling",
                         profile ? sampling_summary(run, profile) : json_null());
@@ -220,19 +220,22 @@ static void summarize_run(json_t *summary, const struct run *run)
                             periods_summary(run, figure_at(summary, "elapsed_s")));
     }
     explain_profile(json_object_get(summary, "missing"), run, profile);
-    if (profile)
-        profile_free(profile);
 }
 
 json_t *all_calls_summary(const struct run *run)
 {
-    struct profile *profile = profile_of_run(run);
+    const struct profile *profile = profile_of_run(run);
     if (!profile)
         return json_null();
     json_t *frames = json_array();
     add_callees(frames, profile, &profile->root, 0, 0);
-    profile_free(profile);
     return frames;
+}
+
+static void forget_files(struct job *job)
+{
+    forget_sampled_files(job);
+    forget_profile(job);
 }
 
 static const struct limit limits[] = {{"hotspots", 50},
@@ -253,5 +256,5 @@ const struct topic samples_topic = {
         "sampling(* event callers(function module kind share time_s samples own_share) libraries(* "
         "module) kinds(* kind) lines() flame(* frames(* function kind)) "
         "ranks(* rank_set node function) periods(* functions(* function)))",
-    .forget_private_texts = forget_sampled_files,
+    .forget_private_texts = forget_files,
 };
