@@ -195,13 +195,6 @@ bool find_barriers(const struct evidence *evidence, struct finding *finding)
     return true;
 }
 
-static bool is_poll(const char *name, enum function_group group)
-{
-    (void)group;
-    return g_str_has_prefix(name, "MPI_Test") || g_str_has_suffix(name, "Iprobe") ||
-           g_str_has_suffix(name, "Improbe");
-}
-
 static bool awaits_one_message(const char *name, enum function_group group)
 {
     return group == GROUP_POINT_TO_POINT &&

@@ -38,6 +38,13 @@ bool is_between_two(const char *name, enum function_group group)
     return group == GROUP_POINT_TO_POINT || group == GROUP_COMPLETION;
 }
 
+bool is_poll(const char *name, enum function_group group)
+{
+    (void)group;
+    return g_str_has_prefix(name, "MPI_Test") || g_str_has_suffix(name, "Iprobe") ||
+           g_str_has_suffix(name, "Improbe");
+}
+
 struct part_function sum_of_calls(const struct evidence *evidence, function_choice *is_chosen)
 {
     struct part_function sum = {0};

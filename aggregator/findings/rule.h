@@ -137,6 +137,9 @@ function_choice is_working_call;
 /* Chooses point-to-point calls, and those that complete requests. */
 function_choice is_between_two;
 
+/* Chooses MPI_Test, MPI_Iprobe and their like. */
+function_choice is_poll;
+
 /* The sum of the functions that are chosen, over all ranks. It has no name. */
 struct part_function sum_of_calls(const struct evidence *evidence, function_choice *is_chosen);
 

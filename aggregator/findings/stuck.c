@@ -3,10 +3,17 @@
 #include "aggregator/topics/call_sites.h"
 #include "aggregator/topics/mpi/mpi.h"
 #include "aggregator/topics/snapshot.h"
+#include "aggregator/topics/waits.h"
 #include "common/text.h"
 #include "formats/clock.h"
 
 #define HANG_SECONDS 10
+
+/* So many calls of each rank from one line show how long the program's steps take. */
+#define LEAST_STEPS 10
+
+/* Of a long wait. Ranks that poll for so much of it are waiting too. */
+#define POLLING_SHARE 0.1
 
 /* "rank 3" or "ranks 0-2", for g_free. */
 static char *ranks_phrase(const char *rank_set)
@@ -211,6 +218,41 @@ static bool find_standstill(const struct evidence *evidence, struct finding *fin
     return true;
 }
 
+/* Whether all ranks that were not waiting spent those last seconds at work. One that only wakes up
+ * now and then uses a CPU too. */
+static bool others_were_working(const struct evidence *evidence, double seconds)
+{
+    const struct run *run = evidence->run;
+    struct wait_totals waits = run_wait_totals(run);
+    double asleep_s = 0;
+    for (enum wait_kind kind = 0; kind < WAIT_KINDS; kind++)
+        asleep_s += kind == WAIT_CPU || kind == WAIT_OPENMP ? 0 : waits.thread_s[kind];
+    return run->active_ranks && !run->still_ranks && run_has_all_calls(run) &&
+           asleep_s < seconds * run->active_ranks / 2 &&
+           seconds_in(evidence, is_poll) < POLLING_SHARE * seconds * run->active_ranks;
+}
+
+/* Whether the wait is in a loop, and has outlasted all the earlier ones there together. That is how
+ * an endless iteration looks. A long set-up or output is awaited on a line of its own, and a
+ * program with long steps has had such waits before. */
+static bool breaks_rhythm(const struct evidence *evidence, const char *function, double seconds)
+{
+    const struct last_call *call =
+        g_hash_table_lookup(run_mpi(evidence->run)->last_calls, function);
+    g_autoptr(GPtrArray) call_sites = call_sites_by_time(evidence->run);
+    bool is_so = false;
+    for (guint i = 0; call && i < call_sites->len; i++) {
+        const struct call_site *site = call_sites->pdata[i];
+        double site_s = (double)site->sum.time_ns / NS_PER_SECOND;
+        if (!g_str_equal(site->sum.function, function) || site_s < seconds)
+            continue;
+        if (site->sum.calls < (uint64_t)LEAST_STEPS * site->ranks)
+            return false;
+        is_so |= site_s < 2 * seconds * call->ranks->len;
+    }
+    return is_so;
+}
+
 /* Ranks that had been in one call for long when the run was ended. Whom they wait for is not
  * proved. */
 bool find_hang(const struct evidence *evidence, struct finding *finding)
@@ -229,6 +271,9 @@ bool find_hang(const struct evidence *evidence, struct finding *finding)
     }
     if (!is_long_stuck(evidence, seconds))
         return find_standstill(evidence, finding);
+    if (others_were_working(evidence, seconds) &&
+        !breaks_rhythm(evidence, text_at(longest, "function"), seconds))
+        return false;
     g_autofree char *waiting = ranks_phrase(text_at(longest, "rank_set"));
     g_autofree char *absent = ranks_phrase(text_at(outside, "rank_set"));
     finding->share = MIN(seconds / evidence->elapsed_s, 1);

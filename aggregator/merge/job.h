@@ -61,6 +61,9 @@ struct run {
     unsigned launched_together; /* ranks that their launcher took for one of several */
     bool works_while_in_mpi;
     unsigned unfinished_ranks;
+    unsigned active_ranks; /* of those, the ones that were in no long call at their end and used a
+                              CPU, */
+    unsigned still_ranks;  /* and the ones that were in none and did not */
     unsigned exited_ranks;
     int exit_code; /* the highest of theirs */
     GArray *gaps;  /* struct part_gap of its ranks, each once */

@@ -1,5 +1,10 @@
 #include "aggregator/merge/runs.h"
 
+#include "formats/clock.h"
+
+/* The watcher's polls are closer together. */
+#define LATELY_NS (5ULL * NS_PER_SECOND)
+
 static void add_to_node(struct run *run, struct step *step, const struct node_use *node,
                         const struct part_rank *rank)
 {
@@ -43,6 +48,18 @@ static void add_times(struct run *run, const struct part_rank *rank)
     }
 }
 
+static void add_unfinished(struct run *run, const struct part_rank *rank)
+{
+    run->unfinished_ranks++;
+    if (rank->last_call_ns >= LATELY_NS)
+        return;
+    if (!(rank->flags & RANK_EXITED) &&
+        rank->running_unix_ns + LATELY_NS >= rank->start_unix_ns + rank->elapsed_ns)
+        run->active_ranks++;
+    else
+        run->still_ranks++;
+}
+
 void run_add_rank(struct run *run, struct step *step, const struct node_use *node,
                   const struct part_rank *rank)
 {
@@ -59,7 +76,8 @@ void run_add_rank(struct run *run, struct step *step, const struct node_use *nod
     run->exited_ranks += rank->flags & RANK_EXITED ? 1 : 0;
     run->exit_code = MAX(run->exit_code, rank->exit_code & UINT8_MAX);
     g_array_append_val(run->ranks, rank->rank);
-    run->unfinished_ranks += rank->flags & RANK_FINISHED ? 0 : 1;
+    if (!(rank->flags & RANK_FINISHED))
+        add_unfinished(run, rank);
     add_times(run, rank);
 }
 

@@ -128,6 +128,62 @@ START_TEST(a_failed_run_is_not_judged_by_its_speed_but_one_that_timed_out_is)
 }
 END_TEST
 
+/* Three ranks had waited for rank 0 for 12 s when the job was cancelled. */
+static const struct long_wait {
+    const char *id;
+    double mpi_s; /* of each of the three, in all */
+    uint64_t calls;
+    double idle_s; /* for which rank 0 had not used a CPU */
+    double asleep_s;
+} long_waits[] = {
+    /* For its set-up or output, and then for a step like the earlier ones. */
+    {"load-imbalance", 12, 1},
+    {"load-imbalance", 25, 20},
+    /* The earlier steps were far shorter. */
+    {"hang", 13, 20},
+    /* It does not run, or only wakes up to look for something. */
+    {"hang", 12, 1, .idle_s = 12},
+    {"hang", 12, 1, .asleep_s = 11},
+};
+
+static void leave_waiting(struct part_rank *rank, const void *data)
+{
+    const struct long_wait *wait = data;
+    rank->flags = 0;
+    rank->running_unix_ns = rank->start_unix_ns + rank->elapsed_ns - SECONDS(1 + wait->idle_s);
+    if (rank->rank == 0)
+        return;
+    g_strlcpy(rank->last_call, "MPI_Send", sizeof rank->last_call);
+    rank->last_call_ns = SECONDS(12);
+}
+
+static void write_waiting_line(struct part_writer *writer, const struct part_rank *rank,
+                               const void *data)
+{
+    const struct long_wait *wait = data;
+    struct part_call_site site = {.function = "MPI_Send",
+                                  .group = GROUP_POINT_TO_POINT,
+                                  .calls = wait->calls,
+                                  .time_ns = rank->working_mpi_ns};
+    part_write(writer, PART_CALL_SITE, &site, sizeof site);
+    if (rank->rank == 0)
+        write_threads(writer, &(struct made_threads){WAIT_TIMER, wait->asleep_s});
+}
+
+START_TEST(a_long_wait_for_a_rank_that_works_is_a_hang_only_if_it_breaks_the_rhythm)
+{
+    g_autoptr(json_t) summary = summary_of((struct made_part){.ranks = 4,
+                                                              .mpi_s = long_waits[_i].mpi_s,
+                                                              .more_work_s = {long_waits[_i].mpi_s},
+                                                              .wait_status = 15,
+                                                              .edit_rank = leave_waiting,
+                                                              .after_rank = write_waiting_line,
+                                                              .data = &long_waits[_i]},
+                                           "CANCELLED");
+    assert_finds(summary, long_waits[_i].id, NULL);
+}
+END_TEST
+
 struct course {
     int alone_from_s; /* for 12 s from then on only rank 0 works; negative for never */
     int alone_every;  /* or in each so manyth second */
@@ -431,6 +487,9 @@ void add_cause_tests(TCase *tests)
     tcase_add_loop_test(tests, the_first_failure_is_told_from_its_victims, 0, ROWS(failures));
     tcase_add_loop_test(tests, a_failed_run_is_not_judged_by_its_speed_but_one_that_timed_out_is, 0,
                         2);
+    tcase_add_loop_test(tests,
+                        a_long_wait_for_a_rank_that_works_is_a_hang_only_if_it_breaks_the_rhythm, 0,
+                        ROWS(long_waits));
     tcase_add_loop_test(tests, progress_tells_set_up_output_and_slowing_down, 0, ROWS(courses));
     tcase_add_loop_test(tests, the_solve_lies_between_set_up_and_output, 0, 2);
     tcase_add_loop_test(tests, memory_that_grows_to_the_end_is_a_leak, 0, ROWS(memories));
