@@ -34,6 +34,28 @@ static void leave_out_unused_cores(struct budget budgets[2])
     }
 }
 
+/* Contention stretches all that a core does, so a run with less to do also waits less for a CPU.
+ * The factor that both runs had is given to what it has stretched. Only the rest is a cause. */
+static void spread_common_contention(struct budget budgets[2])
+{
+    static const enum cause awake[] = {CAUSE_COMPUTE, CAUSE_MPI, CAUSE_OPENMP};
+    double awake_s[2] = {0};
+    for (int side = A; side <= B; side++) {
+        for (size_t i = 0; i < G_N_ELEMENTS(awake); i++)
+            awake_s[side] += or_zero(budgets[side].seconds[awake[i]]);
+        if (!(awake_s[side] > 0 && budgets[side].seconds[CAUSE_CPU_WAIT] > 0))
+            return;
+    }
+    double common = fmin(budgets[A].seconds[CAUSE_CPU_WAIT] / awake_s[A],
+                         budgets[B].seconds[CAUSE_CPU_WAIT] / awake_s[B]);
+    for (int side = A; side <= B; side++) {
+        double *seconds = budgets[side].seconds;
+        for (size_t i = 0; i < G_N_ELEMENTS(awake); i++)
+            seconds[awake[i]] *= 1 + common;
+        seconds[CAUSE_CPU_WAIT] = fmax(seconds[CAUSE_CPU_WAIT] - common * awake_s[side], 0);
+    }
+}
+
 /* A budget has one core of each rank in MPI. The rank's other cores wait for that one. */
 static void add_waiting_cores_to_mpi(struct budget *budget, const json_t *run)
 {
@@ -66,6 +88,7 @@ json_t *diff_causes(const struct side sides[2])
     }
     fold_unmeasured(budgets);
     leave_out_unused_cores(budgets);
+    spread_common_contention(budgets);
     for (int side = A; side <= B; side++)
         add_waiting_cores_to_mpi(&budgets[side], sides[side].run);
     g_autoptr(json_t) rows = json_array();

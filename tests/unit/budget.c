@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "aggregator/budget/budget.h"
+#include "reports/diff/diff.h"
 #include "reports/text.h"
 #include "tests/unit/made_job.h"
 
@@ -364,12 +365,43 @@ START_TEST(the_causes_add_up_to_what_was_allocated_in_a_job_of_any_shape)
 }
 END_TEST
 
+/* A computes for 2 s and is in MPI for 2 s, with a CPU for a quarter of the time. */
+static const struct {
+    double mpi_s;
+    double cpu_wait_s;
+    const char *cause;
+    double gain_s;
+} rivals[] = {{1, 9, "mpi_s", 4}, {2, 4, "cpu_wait_s", 8}};
+
+START_TEST(a_diff_credits_waiting_for_a_cpu_only_if_the_contention_has_changed)
+{
+    PART("0", .flags = STEP_ENDS_JOB, .cpus = 1, .ranks = 1, .elapsed_s = 16, .cpu_s = 4,
+         .mpi_s = 8, .cpu_wait_s = 12);
+    g_autoptr(json_t) before = ended_summary();
+    g_autoptr(json_t) after = json_deep_copy(before);
+    double elapsed_s = 2 + rivals[_i].mpi_s + rivals[_i].cpu_wait_s;
+    json_object_set_new(at(after, "runs/0"), "elapsed_s", json_real(elapsed_s));
+    json_object_set_new(at(after, "runs/0"), "budget",
+                        json_pack("{s:f, s:f, s:f, s:f, s:f}", "allocated_s", elapsed_s,
+                                  "compute_s", 2.0, "mpi_s", rivals[_i].mpi_s, "cpu_wait_s",
+                                  rivals[_i].cpu_wait_s, "idle_s", 0.0));
+    g_autoptr(json_t) diff =
+        diff_jobs((struct diff_job[]){{before, "a"}, {after, "b"}}, &(struct error){""});
+    const json_t *first = at(diff, "causes/0");
+    ck_assert_str_eq(text_at(first, "cause"), rivals[_i].cause);
+    ck_assert_double_eq_tol(figure_at(first, "time_s.a") - figure_at(first, "time_s.b"),
+                            rivals[_i].gain_s, 1e-6);
+}
+END_TEST
+
 void add_budget_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_job_of_one_run_has_the_budget_that_was_worked_out_by_hand, 0,
                         ROWS(alone));
     tcase_add_loop_test(tests, a_summary_without_a_budget_gets_the_same_from_its_other_figures, 0,
                         ROWS(alone));
+    tcase_add_loop_test(tests, a_diff_credits_waiting_for_a_cpu_only_if_the_contention_has_changed,
+                        0, ROWS(rivals));
     tcase_add_test(tests, what_was_not_measured_is_null_and_not_zero);
     tcase_add_test(tests, a_full_node_with_two_threads_a_core_does_not_make_up_for_an_idle_one);
     tcase_add_test(tests, cores_that_no_step_was_given_are_idle_and_the_text_says_so);
