@@ -18,6 +18,7 @@ struct subject {
     double cpu_hours;
     struct budget budget;
     const json_t *failed; /* the run that has, or NULL */
+    bool was_told_to_end; /* by Slurm, which a program may answer with exit(0) */
     json_t *stakes;       /* the CPU-hours at stake, by the id of the finding */
 };
 
@@ -29,9 +30,17 @@ static char *first_failure(const json_t *run)
     return is_plain ? NULL : failure_words(member_at(run, "failure"), false);
 }
 
+/* The ranks that exited with 0 without MPI_Finalize; empty if there are none. */
+static const char *unfinalized_ranks(const json_t *run)
+{
+    const char *ranks = text_at(run, "unfinalized_rank_set");
+    return ranks[strspn(ranks, "0123456789,-.")] ? "" : ranks;
+}
+
 static void add_cause(GString *text, const struct subject *subject)
 {
     g_autofree char *failure = first_failure(subject->failed);
+    const char *leavers = unfinalized_ranks(subject->failed);
     if (failure)
         g_string_append_printf(text, ": %s", failure);
     else if (json_object_get(subject->stakes, "deadlock"))
@@ -40,6 +49,9 @@ static void add_cause(GString *text, const struct subject *subject)
         g_string_append(text, json_is_object(member_at(subject->run, "mpi"))
                                   ? ", with ranks that had long been waiting in MPI"
                                   : ", and had long been nearly idle");
+    else if (*leavers && !subject->was_told_to_end)
+        g_string_append_printf(text, ": rank%s %s exited with code 0 without calling MPI_Finalize",
+                               strpbrk(leavers, ",-") ? "s" : "", leavers);
     g_string_append_c(text, '.');
 }
 
@@ -56,6 +68,8 @@ static struct label failure_of(const json_t *run)
         return label_of("was killed by signal %lld", integer_at(run, "signal"));
     if (integer_at(run, "exit_code"))
         return label_of("failed with exit code %lld", integer_at(run, "exit_code"));
+    if (*unfinalized_ranks(run))
+        return label_of("ended");
     return label_of("%s", json_array_size(member_at(run, "last_calls")) ? "did not finish" : "");
 }
 
@@ -94,6 +108,7 @@ static bool add_failure_of_job(GString *text, struct subject *job, const json_t 
     if (!has_failed && run != job->run)
         run = NULL;
     job->failed = run;
+    job->was_told_to_end = ending;
     if (ending || (has_failed && !run)) {
         add_ending(text, job, ending ? ending->predicate : "failed");
     } else if (run && integer_at(summary, "runs_total") <= 1 && !g_str_equal(state, "COMPLETED")) {

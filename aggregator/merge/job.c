@@ -48,6 +48,7 @@ struct run *job_add_run(struct job *job, const char *key)
     run->steps = g_ptr_array_new();
     run->nodes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     run->ranks = g_array_new(FALSE, FALSE, sizeof(int));
+    run->unfinalized = g_array_new(FALSE, FALSE, sizeof(int));
     run->gaps = gaps_create();
     run->start_unix_ns = UINT64_MAX;
     run->program_rank = G_MAXINT;
@@ -67,6 +68,7 @@ static void free_run(void *data)
     g_clear_pointer(&run->step_nodes, g_array_unref);
     g_clear_pointer(&run->own_nodes, g_array_unref);
     g_array_unref(run->ranks);
+    g_array_unref(run->unfinalized);
     g_array_unref(run->gaps);
     g_free(run);
 }

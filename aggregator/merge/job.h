@@ -65,8 +65,9 @@ struct run {
                               CPU, */
     unsigned still_ranks;  /* and the ones that were in none and did not */
     unsigned exited_ranks;
-    int exit_code; /* the highest of theirs */
-    GArray *gaps;  /* struct part_gap of its ranks, each once */
+    GArray *unfinalized; /* int: the ranks that exited with 0, and without MPI_Finalize */
+    int exit_code;       /* the highest of theirs */
+    GArray *gaps;        /* struct part_gap of its ranks, each once */
 
     uint64_t start_unix_ns;
     uint64_t end_unix_ns;

@@ -51,6 +51,8 @@ static void add_times(struct run *run, const struct part_rank *rank)
 static void add_unfinished(struct run *run, const struct part_rank *rank)
 {
     run->unfinished_ranks++;
+    if ((rank->flags & RANK_EXITED) && !rank->exit_code)
+        g_array_append_val(run->unfinalized, rank->rank);
     if (rank->last_call_ns >= LATELY_NS)
         return;
     if (!(rank->flags & RANK_EXITED) &&

@@ -2,6 +2,7 @@
 #include "formats/failure.h"
 
 #include "aggregator/topics/snapshot.h"
+#include "common/text.h"
 #include "formats/clock.h"
 
 struct failure {
@@ -159,6 +160,8 @@ static void summarize_run(json_t *summary, const struct run *run)
         : was_timed_out ? failure_summary(run, &nobody, "time-limit")
                         : json_null();
     json_object_set_new(summary, "failure", failure);
+    g_autofree char *unfinalized = text_ranges(run->unfinalized);
+    json_object_set_new(summary, "unfinalized_rank_set", summary_text_or_null(unfinalized));
     if (!ran_out && first && first->facts.cause == FAILED_BY_FAULT &&
         !json_array_size(member_at(failure, "stack")))
         missing_add(member_at(summary, "missing"), "where it crashed",
@@ -195,6 +198,7 @@ static const struct topic_section sections[] = {
 const struct topic failure_topic = {
     .sections = sections,
     .summarize_run = summarize_run,
-    .uploaded_of_run = "failure(* cause node call place(function) stack(function module kind))",
+    .uploaded_of_run = "failure(* cause node call place(function) stack(function module kind)) "
+                       "unfinalized_rank_set",
     .forget_private_texts = forget_programs,
 };

@@ -128,6 +128,30 @@ START_TEST(a_failed_run_is_not_judged_by_its_speed_but_one_that_timed_out_is)
 }
 END_TEST
 
+/* `data` is the first rank that does so. */
+static void exit_without_finalize(struct part_rank *rank, const void *data)
+{
+    rank->flags = RANK_EXITED | (rank->rank < *(const int *)data ? RANK_FINISHED : 0);
+}
+
+START_TEST(ranks_that_leave_out_mpi_finalize_are_named_though_nothing_has_failed)
+{
+    int first = _i ? 3 : 0;
+    g_autoptr(json_t) summary = summary_of(
+        (struct made_part){.ranks = 4, .edit_rank = exit_without_finalize, .data = &first},
+        "COMPLETED");
+    assert_finds(summary, "", NULL);
+    assert_text(summary, "runs/0/unfinalized_rank_set", _i ? "3" : "0-3");
+    assert_text(
+        summary, "runs/0/verdict",
+        _i ? "The run ended after 32.0 s: rank 3 exited with code 0 without calling MPI_Finalize."
+           : "The run ended after 32.0 s: ranks 0-3 exited with code 0 without calling "
+             "MPI_Finalize.");
+    assert_contains(text_at(summary, "verdict"),
+                    "exited with code 0 without calling MPI_Finalize.");
+}
+END_TEST
+
 /* Three ranks had waited for rank 0 for 12 s when the job was cancelled. */
 static const struct long_wait {
     const char *id;
@@ -490,6 +514,8 @@ void add_cause_tests(TCase *tests)
     tcase_add_loop_test(tests,
                         a_long_wait_for_a_rank_that_works_is_a_hang_only_if_it_breaks_the_rhythm, 0,
                         ROWS(long_waits));
+    tcase_add_loop_test(
+        tests, ranks_that_leave_out_mpi_finalize_are_named_though_nothing_has_failed, 0, 2);
     tcase_add_loop_test(tests, progress_tells_set_up_output_and_slowing_down, 0, ROWS(courses));
     tcase_add_loop_test(tests, the_solve_lies_between_set_up_and_output, 0, 2);
     tcase_add_loop_test(tests, memory_that_grows_to_the_end_is_a_leak, 0, ROWS(memories));
