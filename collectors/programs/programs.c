@@ -333,8 +333,9 @@ uint64_t programs_note_bytes(const struct programs *programs)
     return programs->note_bytes;
 }
 
-void programs_write(const struct programs *programs, FILE *file)
+void programs_write(const void *data, FILE *file)
 {
+    const struct programs *programs = data;
     static struct sums sums;
     uint64_t now_ns = clock_ns(CLOCK_BOOTTIME);
     memset(sums.each, 0, sums.count * sizeof *sums.each);

@@ -20,8 +20,8 @@ void programs_take_family(struct programs *programs, const struct family *family
 /* How many the processes have written into the pipe. */
 uint64_t programs_note_bytes(const struct programs *programs);
 
-/* The content of PROGRAMS_FILE, as if all that still run ended now. */
-void programs_write(const struct programs *programs, FILE *file);
+/* The content of PROGRAMS_FILE from a struct programs, as if all that still run ended now. */
+void programs_write(const void *data, FILE *file);
 
 void programs_destroy(struct programs *programs);
 

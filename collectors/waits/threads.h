@@ -52,4 +52,10 @@ struct followed_thread *threads_main(const struct followed_threads *threads, pid
 /* Takes out those with has_gone. */
 void threads_drop_gone(struct followed_threads *threads);
 
+/* Just past the last one. */
+static inline struct followed_thread *threads_end(const struct followed_threads *threads)
+{
+    return threads->count ? threads->all + threads->count : threads->all;
+}
+
 #endif

@@ -259,7 +259,7 @@ static enum turn turn_of(const struct followed_thread *thread, uint64_t now_ns)
 
 static void find_drivers(const struct followed_threads *threads)
 {
-    struct followed_thread *end = threads->all + threads->count;
+    struct followed_thread *end = threads_end(threads);
     for (struct followed_thread *thread = threads->all; thread < end; thread++)
         thread->has_busy_child = thread->has_busy_thread = false;
     for (const struct followed_thread *thread = threads->all; thread < end; thread++) {
@@ -274,7 +274,7 @@ static void find_drivers(const struct followed_threads *threads)
 
 static void share_out_cores(struct waits *waits, unsigned tasks, uint64_t now_ns)
 {
-    struct followed_thread *end = waits->threads.all + waits->threads.count;
+    struct followed_thread *end = threads_end(&waits->threads);
     double claims[NO_TURN + 1] = {0};
     double shares[NO_TURN + 1] = {0};
     double taken = 0;
@@ -305,7 +305,7 @@ static void share_out_cores(struct waits *waits, unsigned tasks, uint64_t now_ns
 /* Threads that keep each other from the step's own cores cost no core anything. */
 static void close_window(struct waits *waits, uint64_t now_ns)
 {
-    struct followed_thread *end = waits->threads.all + waits->threads.count;
+    struct followed_thread *end = threads_end(&waits->threads);
     uint64_t free_ns =
         excess((now_ns - waits->window_start_ns) * waits->cores, waits->window_cpu_ns);
     uint64_t waited_ns = 1;
@@ -334,7 +334,7 @@ static void settle_end(struct waits *waits, struct followed_thread *thread, uint
 
 static void read_threads(struct waits *waits, uint64_t now_ns)
 {
-    struct followed_thread *end = waits->threads.all + waits->threads.count;
+    struct followed_thread *end = threads_end(&waits->threads);
     for (struct followed_thread *first = waits->threads.all, *next = first; first < end;
          first = next) {
         bool has_fallen_asleep = false;
@@ -375,8 +375,9 @@ void waits_end(struct waits *waits, uint64_t now_ns)
     close_window(waits, waits->polled_ns);
 }
 
-void waits_write(const struct waits *waits, FILE *file)
+void waits_write(const void *data, FILE *file)
 {
+    const struct waits *waits = data;
     fwrite(&waits->head, sizeof waits->head, 1, file);
     if (waits->sum_count)
         fwrite(waits->sums, sizeof *waits->sums, waits->sum_count, file);

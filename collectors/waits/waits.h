@@ -23,8 +23,8 @@ uint64_t waits_poll(struct waits *waits, const struct family *family, uint64_t n
 /* Call when the tasks have ended. */
 void waits_end(struct waits *waits, uint64_t now_ns);
 
-/* The content of WAITS_FILE. */
-void waits_write(const struct waits *waits, FILE *file);
+/* The content of WAITS_FILE, from a struct waits. */
+void waits_write(const void *data, FILE *file);
 
 void waits_destroy(struct waits *waits);
 

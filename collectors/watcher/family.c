@@ -327,7 +327,7 @@ static void check_debt(struct family *family, struct member *member)
 /* Call when a poll has brought all members up to date. */
 static void unwaited_settle(struct family *family, uint64_t unix_ns)
 {
-    struct member *end = family->members + family->count;
+    struct member *end = family_end(family);
     /* Before more falls due, which would not have had its time. */
     for (struct member *member = family->members; member < end; member++) {
         if (is_alive(member) && member->is_overdue)

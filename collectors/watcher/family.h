@@ -90,6 +90,12 @@ struct remains family_totals(const struct family *family);
 
 void family_release(struct family *family);
 
+/* Just past the last member. Nothing may be added to a null pointer, not even 0. */
+static inline struct member *family_end(const struct family *family)
+{
+    return family->count ? family->members + family->count : family->members;
+}
+
 static inline uint32_t permille_of(uint64_t cpu_ns, uint64_t interval_ns)
 {
     return (uint32_t)(cpu_ns / (interval_ns / 1000 + 1));

@@ -87,7 +87,7 @@ static bool runs_same_program(const struct member *one, const struct member *oth
 static struct member *find_relative(const struct family *family, const struct member *member)
 {
     struct member *largest = NULL;
-    for (struct member *other = family->members; other < family->members + family->count; other++) {
+    for (struct member *other = family->members; other < family_end(family); other++) {
         if (takes_part(other) && runs_same_program(other, member) &&
             (!largest || other->fork.exclusive_bytes > largest->fork.exclusive_bytes))
             largest = other;
@@ -168,7 +168,7 @@ static void own_all(struct fork_state *fork)
 
 void forks_follow(struct family *family)
 {
-    struct member *end = family->members + family->count;
+    struct member *end = family_end(family);
     for (struct member *member = family->members; member < end; member++) {
         if (member->fork.stack_start != member->status.stack_start ||
             member->fork.is_fork != member->status.is_fork)
@@ -215,7 +215,7 @@ static uint64_t lineage_bytes(const struct family *family, struct member *head, 
 struct bounds forks_bytes(const struct family *family)
 {
     struct bounds sum = {0};
-    for (struct member *head = family->members; head < family->members + family->count; head++) {
+    for (struct member *head = family->members; head < family_end(family); head++) {
         if (!head->fork.size)
             continue;
         uint64_t least = lineage_bytes(family, head, false);
@@ -339,7 +339,7 @@ static void walk_lineage(struct family *family, struct member *head)
 
 void forks_settle_copies(struct family *family)
 {
-    for (struct member *head = family->members; head < family->members + family->count; head++) {
+    for (struct member *head = family->members; head < family_end(family); head++) {
         if (head->fork.size > 1 && needs_walk(family, head)) {
             walk_lineage(family, head);
             return;

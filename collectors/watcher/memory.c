@@ -90,8 +90,7 @@ static void note(struct memory_watch *memory, struct family *family, const struc
     watch->flags = memory_peak_flags(&memory->peak, watch->peak_memory_bytes);
     if (job_bytes != NOT_MEASURED)
         watch->job_peak_memory_bytes = MAX(watch->job_peak_memory_bytes, job_bytes);
-    for (struct member *member = family->members; member < family->members + family->count;
-         member++) {
+    for (struct member *member = family->members; member < family_end(family); member++) {
         if (is_alive(member))
             member->seen.peak_step_memory_bytes =
                 MAX(member->seen.peak_step_memory_bytes, watch->memory_bytes);

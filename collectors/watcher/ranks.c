@@ -250,8 +250,9 @@ static void write_progress(const void *node, VISIT visit, int depth)
     fwrite(rank->progress, sizeof *rank->progress, 1, progress_file);
 }
 
-void ranks_write_progress(const struct followed_ranks *ranks, FILE *file)
+void ranks_write_progress(const void *data, FILE *file)
 {
+    const struct followed_ranks *ranks = data;
     progress_file = file;
     twalk(ranks->tree, write_progress);
 }

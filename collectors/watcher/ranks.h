@@ -24,8 +24,8 @@ struct followed_ranks {
 /* Adds the ranks' time, their time in MPI and the bytes that they sent, since the last poll. */
 void ranks_poll(struct followed_ranks *ranks, const char *step_spool, struct interval *amounts);
 
-/* The content of PROGRESS_FILE. */
-void ranks_write_progress(const struct followed_ranks *ranks, FILE *file);
+/* The content of PROGRESS_FILE, from a struct followed_ranks. */
+void ranks_write_progress(const void *data, FILE *file);
 
 void ranks_release(struct followed_ranks *ranks);
 

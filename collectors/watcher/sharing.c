@@ -96,8 +96,7 @@ void sharing_begin(struct sharing *sharing, struct throttle throttle)
 
 static void read_footprints(struct family *family)
 {
-    for (struct member *member = family->members; member < family->members + family->count;
-         member++) {
+    for (struct member *member = family->members; member < family_end(family); member++) {
         if (is_alive(member))
             member->footprint = proc_read_footprint(member->seen.pid);
     }
@@ -142,8 +141,7 @@ bool sharing_has_plenty(const struct sharing *sharing, uint64_t now_ns)
  * sampled after it, and must not count with them too. */
 static void read_forks_again(struct family *family)
 {
-    for (struct member *member = family->members; member < family->members + family->count;
-         member++) {
+    for (struct member *member = family->members; member < family_end(family); member++) {
         if (is_alive(member) && !member->fork.was_alone)
             member->footprint = proc_read_footprint(member->seen.pid);
     }

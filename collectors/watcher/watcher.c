@@ -42,8 +42,6 @@ static const struct throttle for_timeline = {100 * NS_PER_MS, 200, 0};
  * processes are too many for that. */
 static const struct throttle for_gpus = {100 * NS_PER_MS, 200, 0};
 
-#define DRAFT_PATH_SIZE (PATH_MAX + 16)
-
 #define BUSY_PERMILLE 100
 #define WORKING_PERMILLE 20
 
@@ -198,81 +196,53 @@ static void poll_totals(struct watcher *watcher, uint64_t interval_ns)
     totals_combine(&watch->totals, &now, greater);
 }
 
-/* It fails until a task has made the folder, and once the step has been collected. */
-static FILE *open_draft(const struct watcher *watcher, char draft[DRAFT_PATH_SIZE])
+/* This does nothing until a task has made the folder, and once the step has been collected. */
+static void publish(const struct watcher *watcher, const char *name, const void *content,
+                    void (*write_content)(const void *content, FILE *file))
 {
-    snprintf(draft, DRAFT_PATH_SIZE, "%s/." WATCH_FILE, watcher->spool);
-    remove(draft);
-    return fopen(draft, "wxe");
-}
-
-static void publish_draft(const struct watcher *watcher, FILE *file, const char *draft,
-                          const char *name)
-{
-    char path[DRAFT_PATH_SIZE];
-    snprintf(path, sizeof path, "%s/%s", watcher->spool, name);
-    bool failed = ferror(file);
-    if (fclose(file) == 0 && !failed)
-        rename(draft, path);
-}
-
-static void publish(struct watcher *watcher)
-{
-    char draft[DRAFT_PATH_SIZE];
-    FILE *file = open_draft(watcher, draft);
+    char draft[PATH_MAX];
+    char path[PATH_MAX];
+    if (!content)
+        return;
+    remove(below(draft, watcher->spool, "." WATCH_FILE));
+    FILE *file = fopen(draft, "wxe");
     if (!file)
         return;
-    watcher->watch.count = (uint32_t)watcher->family.count;
+    write_content(content, file);
+    bool failed = ferror(file);
+    if (fclose(file) == 0 && !failed)
+        rename(draft, below(path, watcher->spool, name));
+}
+
+static void write_watch(const void *content, FILE *file)
+{
+    const struct watcher *watcher = content;
     fwrite(&watcher->watch, sizeof watcher->watch, 1, file);
     for (size_t i = 0; i < watcher->family.count; i++)
         fwrite(&watcher->family.members[i].seen, sizeof(struct watched_process), 1, file);
-    publish_draft(watcher, file, draft, WATCH_FILE);
+}
+
+static void write_timeline(const void *timeline, FILE *file)
+{
+    fwrite(timeline, timeline_size(timeline), 1, file);
+}
+
+static void publish_sums(struct watcher *watcher)
+{
+    watcher->watch.count = (uint32_t)watcher->family.count;
+    publish(watcher, WATCH_FILE, watcher, write_watch);
+    publish(watcher, WAITS_FILE, watcher->waits, waits_write);
+    publish(watcher, PROGRAMS_FILE, watcher->programs, programs_write);
 }
 
 static void update_timeline(struct watcher *watcher)
 {
     if (!watcher->history)
         return;
-    const struct part_timeline *timeline =
-        history_add(watcher->history, &watcher->watch, watcher->meters, watcher->spool);
+    publish(watcher, TIMELINE_FILE,
+            history_add(watcher->history, &watcher->watch, watcher->meters, watcher->spool),
+            write_timeline);
     watcher->watch.awaited_pid = history_ranks(watcher->history)->awaited_pid;
-    char draft[DRAFT_PATH_SIZE];
-    FILE *file = open_draft(watcher, draft);
-    if (!file)
-        return;
-    fwrite(timeline, timeline_size(timeline), 1, file);
-    publish_draft(watcher, file, draft, TIMELINE_FILE);
-}
-
-static void publish_waits(const struct watcher *watcher)
-{
-    char draft[DRAFT_PATH_SIZE];
-    FILE *file = watcher->waits ? open_draft(watcher, draft) : NULL;
-    if (!file)
-        return;
-    waits_write(watcher->waits, file);
-    publish_draft(watcher, file, draft, WAITS_FILE);
-}
-
-static void publish_programs(const struct watcher *watcher)
-{
-    char draft[DRAFT_PATH_SIZE];
-    FILE *file = watcher->programs ? open_draft(watcher, draft) : NULL;
-    if (!file)
-        return;
-    programs_write(watcher->programs, file);
-    publish_draft(watcher, file, draft, PROGRAMS_FILE);
-}
-
-static void publish_progress(const struct watcher *watcher)
-{
-    char draft[DRAFT_PATH_SIZE];
-    const struct followed_ranks *ranks = watcher->history ? history_ranks(watcher->history) : NULL;
-    FILE *file = ranks && ranks->tree ? open_draft(watcher, draft) : NULL;
-    if (!file)
-        return;
-    ranks_write_progress(ranks, file);
-    publish_draft(watcher, file, draft, PROGRESS_FILE);
 }
 
 /* Returns when to do that again at the latest. */
@@ -333,12 +303,11 @@ void watcher_end(struct watcher *watcher)
     watcher->watch.unwaited = unwaited_at_end(&watcher->family);
     watcher->watch.counted_cpu_ns = meters_cpu_ns(watcher->meters);
     memory_end(&watcher->memory, &watcher->watch);
-    publish(watcher);
     if (watcher->waits)
         waits_end(watcher->waits, clock_ns(CLOCK_MONOTONIC));
-    publish_waits(watcher);
-    publish_programs(watcher);
-    publish_progress(watcher);
+    publish_sums(watcher);
+    if (watcher->history && history_ranks(watcher->history)->tree)
+        publish(watcher, PROGRESS_FILE, history_ranks(watcher->history), ranks_write_progress);
     stall_end(&watcher->stall);
 }
 
@@ -365,9 +334,7 @@ static void poll_once(struct watcher *watcher, uint64_t now_ns)
     find_app(watcher);
     meters_poll(watcher->meters);
     poll_gpus(watcher, now_ns);
-    publish(watcher);
-    publish_waits(watcher);
-    publish_programs(watcher);
+    publish_sums(watcher);
     start_light_samples_if_due(watcher);
     update_timeline(watcher);
     if (watcher->history && (watcher->order.flags & WATCH_STACKS))
