@@ -63,6 +63,7 @@ include collectors/events/Local.am
 include uploader/Local.am
 include collectors/symbols/Local.am
 include collectors/samples/Local.am
+include collectors/scripts/Local.am
 include cli/Local.am
 include tests/Local.am
 endif

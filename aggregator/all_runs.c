@@ -8,14 +8,14 @@
 /* While runs are added. Only a summary that someone has made up has so many names. */
 #define MAX_ROWS_READ 2000
 
-const char *const all_runs_library_kinds[] = {"mpi", "blas", "gpu", NULL};
+const char *const all_runs_library_kinds[] = {"mpi", "blas", "gpu", "python", NULL};
 
 static const char *const function_figures[] = {"calls", "time_s", "bytes_sent", "bytes_received"};
 
 json_t *all_runs_new(void)
 {
-    return json_pack("{s:i, s:{}, s:{}, s:{s:{}, s:{}, s:{}}, s:{}, s:{}}", "last_attempt", 0,
-                     "functions", "sizes", "libraries", "mpi", "blas", "gpu", "findings",
+    return json_pack("{s:i, s:{}, s:{}, s:{s:{}, s:{}, s:{}, s:{}}, s:{}, s:{}}", "last_attempt", 0,
+                     "functions", "sizes", "libraries", "mpi", "blas", "gpu", "python", "findings",
                      "slow_nodes");
 }
 

@@ -60,6 +60,7 @@ struct part_failure {
     char call[FUNCTION_NAME_SIZE];
     char program[SHORT_NAME_SIZE];
     char run_key[RUN_KEY_SIZE]; /* empty for a process that is no rank */
+    char exception[64];         /* the type of the one that a Python script has ended with */
 };
 
 /* A crash is seen only once its parent has waited for it, and a peer may have given up by then.

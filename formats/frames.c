@@ -1,6 +1,8 @@
 #include "formats/frames.h"
 
+#include "common/common.h"
 #include "common/names.h"
+#include "formats/script.h"
 
 static const struct {
     const char *name;
@@ -33,6 +35,8 @@ static const struct {
                      "libimf* libsvml* libintlc* libjobprof* ?vdso?",
                      "_start __libc_start_*"},
     [KIND_KERNEL] = {"kernel", "", ""},
+    [KIND_PACKAGE] = {"package", "", ""},
+    [KIND_DISTRIBUTED] = {"distributed", "libgloo*", "c10d::* gloo::*"},
 };
 
 const char *kind_name(enum kind kind)
@@ -42,6 +46,8 @@ const char *kind_name(enum kind kind)
 
 enum kind kind_of_code(const char *function, const char *module, uint32_t flags)
 {
+    if (flags & FRAME_OF_SCRIPT)
+        return flags & FRAME_OF_PACKAGE ? KIND_PACKAGE : KIND_PROGRAM;
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         if (name_is_listed_exactly(kinds[kind].modules, module))
             return kind;
@@ -50,21 +56,75 @@ enum kind kind_of_code(const char *function, const char *module, uint32_t flags)
         if (name_is_listed_exactly(kinds[kind].functions, function))
             return kind;
     }
-    return flags & FRAME_KERNEL      ? KIND_KERNEL
-           : flags & FRAME_OF_HEADER ? KIND_SYSTEM
-                                     : KIND_PROGRAM;
+    return flags & FRAME_KERNEL       ? KIND_KERNEL
+           : flags & FRAME_OF_HEADER  ? KIND_SYSTEM
+           : flags & FRAME_OF_PACKAGE ? KIND_PACKAGE
+                                      : KIND_PROGRAM;
 }
 
 /* MPI and the GPU's driver have more libraries than any list. The others call the program back. */
 enum kind kind_when_called(enum kind caller, enum kind own)
 {
-    if (caller == KIND_MPI || caller == KIND_GPU)
+    if (caller == KIND_MPI || caller == KIND_GPU || caller == KIND_DISTRIBUTED)
         return caller;
     if (own == KIND_SYSTEM)
         return caller == KIND_PROGRAM ? own : caller;
+    if (own == KIND_PACKAGE && caller == KIND_BLAS)
+        return caller;
     if (own == KIND_KERNEL)
         return caller == KIND_OPENMP || caller == KIND_BLAS ? caller : own;
     return own;
+}
+
+bool is_runtime(enum kind kind)
+{
+    return kind == KIND_MPI || kind == KIND_OPENMP || kind == KIND_DISTRIBUTED;
+}
+
+/* What follows the folder that Python or R finds the file in, or NULL. */
+static const char *path_in_packages(const char *path)
+{
+    static const char *const folders[] = {"/site-packages", "/dist-packages", "/lib/python3",
+                                          "/lib64/python3", "/site-library",  "/R/library"};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        const char *folder = g_strrstr(path, folders[i]);
+        const char *end = folder ? strchr(folder + strlen(folders[i]), '/') : NULL;
+        if (end)
+            return end + 1;
+    }
+    return NULL;
+}
+
+bool is_package_file(const char *path)
+{
+    return path_in_packages(path) || g_str_has_prefix(path, "<frozen ") ||
+           g_str_equal(path, R_PACKAGE);
+}
+
+static void cut_suffix(char *text, const char *suffix)
+{
+    if (g_str_has_suffix(text, suffix))
+        text[strlen(text) - strlen(suffix)] = '\0';
+}
+
+struct part_frame frame_of_script(const struct script_line *line)
+{
+    struct part_frame frame = {.flags = FRAME_OF_SCRIPT |
+                                        (is_package_file(line->file) ? FRAME_OF_PACKAGE : 0U),
+                               .line = line->line};
+    const char *imported = path_in_packages(line->file);
+    g_autofree char *name = g_path_get_basename(line->file);
+    g_strlcpy(frame.function, line->function, sizeof frame.function);
+    g_strlcpy(frame.module, imported ? imported : name, sizeof frame.module);
+    if (imported) {
+        cut_suffix(frame.module, ".py");
+        cut_suffix(frame.module, "/__init__");
+        g_strdelimit(frame.module, "/", '.');
+    }
+    if (line->line)
+        g_strlcpy(frame.file, line->file + excess(strlen(line->file), sizeof frame.file - 1),
+                  sizeof frame.file);
+    return frame;
 }
 
 bool is_jobprofs(const char *module)

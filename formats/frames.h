@@ -2,6 +2,7 @@
 #ifndef JOBPROF_FORMATS_FRAMES_H
 #define JOBPROF_FORMATS_FRAMES_H
 
+#include "common/script.h"
 #include "formats/samples.h"
 #include "formats/summary.h"
 
@@ -17,6 +18,8 @@ enum kind {
     KIND_INTERPRETER,
     KIND_SYSTEM,
     KIND_KERNEL,
+    KIND_PACKAGE,
+    KIND_DISTRIBUTED,
     KIND_COUNT
 };
 
@@ -28,6 +31,15 @@ enum kind kind_of_code(const char *function, const char *module, uint32_t flags)
 
 /* What time in a function counts as, given what that of its caller does: MPI's memcpy is MPI. */
 enum kind kind_when_called(enum kind caller, enum kind own);
+
+/* Whether time in it is spent waiting for others, and so says nothing of its caller's work. */
+bool is_runtime(enum kind kind);
+
+/* By its path: whether the file is of Python's or R's own library, or of an installed package. */
+bool is_package_file(const char *path);
+
+/* Its module is the file's name, or for a package's the name that imports it. */
+struct part_frame frame_of_script(const struct script_line *line);
 
 bool is_jobprofs(const char *module);
 

@@ -6,7 +6,7 @@
 #include "formats/section.h"
 
 /* A named pipe in the step's spool folder, for struct program_note. Unlike a file it cannot grow,
- * and is not subject to a file size limit. */
+ * and is not subject to a file size limit. The watcher holds a lock on it, which tells its pid. */
 #define PROGRAM_NOTES_FILE "program-notes"
 
 /* The watcher's sums: each struct part_program. */
@@ -21,7 +21,8 @@
 enum program_event {
     WILL_EXECUTE,
     HAS_NOT_EXECUTED, /* after all */
-    HAS_ENDED
+    HAS_ENDED,
+    WANTS_SNAPSHOT /* from `jobprof top`; nothing else is set */
 };
 
 struct program_note {

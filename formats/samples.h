@@ -17,6 +17,10 @@ enum {
     SAMPLING_NO_RESOLVER = 4, /* these two leave frames with the names of their symbols alone */
     SAMPLING_SLOW_RESOLVER = 8,
     SAMPLING_IS_LIGHT = 16, /* the summary mode's: a stack's `samples` are then a weight */
+    /* Why some of a script's samples have the interpreter's frames. */
+    SAMPLING_UNKNOWN_INTERPRETER = 32,
+    SAMPLING_CLOSED_INTERPRETER = 64,
+    SAMPLING_TORN_SCRIPT = 128,
 };
 
 /* How a step was sampled on one node, or why it was not. */
@@ -45,6 +49,9 @@ enum {
     FRAME_KERNEL = 32,
     FRAME_UNOPTIMIZED = 64,
     FRAME_OF_HEADER = 128, /* from one of the system's, as std::vector is */
+    FRAME_OF_SCRIPT = 256,
+    FRAME_OF_PACKAGE = 512, /* of a library that a script uses, in any language */
+    FRAME_AWAITS_GIL = 1024,
 };
 
 /* Frames are numbered from 0 in their order, and come before the stacks that have them. In
@@ -87,20 +94,23 @@ struct part_stack {
  * samples include those of sleeping threads. */
 struct part_slice {
     struct section section;
-    int32_t rank;    /* negative for no rank, and in a period */
-    int32_t period;  /* or WHOLE_TIME */
-    uint32_t frame;  /* with the function's busiest line */
-    uint32_t depth;  /* how many of the user's functions are above it */
-    uint64_t all;    /* the whole slice's, MPI's included */
-    uint64_t total;  /* with all that it calls, but for MPI and OpenMP */
-    uint64_t own;    /* without the user's other functions */
-    uint64_t asleep; /* a part of those */
+    int32_t rank;                /* negative for no rank, and in a period */
+    int32_t period;              /* or WHOLE_TIME */
+    uint32_t frame;              /* with the function's busiest line */
+    uint32_t depth;              /* how many of the user's functions are above it */
+    uint64_t all;                /* the whole slice's, MPI's included */
+    uint64_t total;              /* with all that it calls, but for MPI and OpenMP */
+    uint64_t own;                /* without the user's other functions */
+    uint64_t asleep;             /* a part of those */
+    uint64_t awaiting_gil;       /* and a part of those */
+    uint64_t all_in_scripts;     /* the part of `all` that has a script's frames */
+    uint64_t all_awaiting_peers; /* and of that, the part in torch.distributed */
 };
 
 /* In the step's spool folder: a struct samples_head, and then as many of each of the others as that
  * says. The sampler replaces it whole from time to time. */
 #define SAMPLES_FILE "samples"
-#define SAMPLES_FORMAT 2
+#define SAMPLES_FORMAT 3
 
 /* These have the same format, with each process as the owner of its stacks. The first has the stack
  * of each one's last fault. */
@@ -108,9 +118,16 @@ struct part_slice {
 #define SNAPSHOT_FILE "snapshot"
 #define LIVE_SNAPSHOT_FILE "snapshot-now"
 
+/* The sampler makes this empty file once it needs a SIGIO for each sample. */
+#define PROMPT_SAMPLES_FILE "prompt-samples"
+
 /* When they run out, every two become one. */
 #define SAMPLE_PERIODS 32
 #define PID_BITS 22
+
+/* With this, what stands for the pid is the number of a rank that torchrun or its like has given.
+ */
+#define LAUNCHED_RANK (1U << 31)
 
 /* The pid is that of a rank, or 0. */
 static inline uint32_t sample_owner(uint32_t pid, uint32_t period)
@@ -120,15 +137,15 @@ static inline uint32_t sample_owner(uint32_t pid, uint32_t period)
 
 static inline uint32_t pid_of_owner(uint32_t owner)
 {
-    return owner & ((1U << PID_BITS) - 1);
+    return owner & (LAUNCHED_RANK | ((1U << PID_BITS) - 1));
 }
 
 static inline uint32_t period_of_owner(uint32_t owner)
 {
-    return owner >> PID_BITS;
+    return (owner & ~LAUNCHED_RANK) >> PID_BITS;
 }
 
-#define MAX_SAMPLED_MODULES 4096
+#define MAX_SAMPLED_MODULES 8192
 #define MAX_SAMPLED_PROGRAMS 4096
 #define MAX_SAMPLED_FUNCTIONS 32768
 #define MAX_UNWOUND_FRAMES 128
@@ -169,7 +186,8 @@ enum {
     STACK_IN_KERNEL = 2,
     STACK_IN_HANDLER = 4, /* of a signal */
     STACK_UNREADABLE = 8, /* the stack pointer points to no memory */
-    STACK_ASLEEP = 16     /* POOLED_APART */
+    STACK_ASLEEP = 16,    /* POOLED_APART */
+    STACK_AWAITS_GIL = 32
 };
 
 /* jobprof-sampler STEP_SPOOL has a socket as its stdin. There it gets a struct sampler_order, maps

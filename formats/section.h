@@ -63,6 +63,7 @@ enum library_kind {
     LIBRARY_BLAS,
     LIBRARY_GPU,
     LIBRARY_DRIVER_OF_MPI, /* a GPU's, which only MPI was seen to want */
+    LIBRARY_PYTHON,        /* a package */
     LIBRARY_KIND_COUNT
 };
 

@@ -55,7 +55,9 @@ char *failure_words(const json_t *failure, bool for_finding)
     g_autoptr(GString) text = g_string_new(NULL);
     const struct signal_words *signal = words_of_signal(failure);
     add_who(text, failure, for_finding);
-    if (has_cause(failure, "signal") && signal)
+    if (*text_at(failure, "exception"))
+        g_string_append_printf(text, " ended with the exception %s", text_at(failure, "exception"));
+    else if (has_cause(failure, "signal") && signal)
         g_string_append_printf(
             text, " crashed with %s (signal %d)",
             is_set(failure, "stack_overflow") ? "a stack overflow" : signal->name, signal->number);
@@ -82,9 +84,23 @@ char *failure_words(const json_t *failure, bool for_finding)
     return g_string_free(g_steal_pointer(&text), FALSE);
 }
 
+/* A process that has crashed is gone before its script's stack can be read. */
+static bool lacks_script(const json_t *failure)
+{
+    const json_t *stack = member_at(failure, "stack");
+    bool is_so = false;
+    for (size_t i = 0; i < json_array_size(stack); i++)
+        is_so |= g_str_has_prefix(text_at(json_array_get(stack, i), "function"), "_PyEval_");
+    return is_so && !has_number(failure, "place.line");
+}
+
 static const char *advice_for(const json_t *failure)
 {
     const struct signal_words *signal = words_of_signal(failure);
+    if (*text_at(failure, "exception"))
+        return "Its message and its traceback are in the job's output.";
+    if (signal && lacks_script(failure))
+        return "To see the script's line, run it with `python -X faulthandler`.";
     if (is_set(failure, "stack_overflow"))
         return "Look for a recursion without end. Else allocate large arrays on the heap, or raise "
                "`ulimit -s` and, for threads, OMP_STACKSIZE.";

@@ -104,6 +104,10 @@ rule find_blocked;
 rule find_serial_section;
 rule find_thread_imbalance;
 
+/* python.c */
+rule find_gil;
+rule find_awaited_rank;
+
 /* trends.c */
 rule find_memory_growth;
 rule find_slowdown;

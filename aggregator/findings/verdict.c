@@ -25,7 +25,7 @@ struct subject {
 /* An exit code is told by itself, unless one of several ranks was first with it. */
 static char *first_failure(const json_t *run)
 {
-    bool is_plain = integer_at(run, "failure.exit_code") &&
+    bool is_plain = integer_at(run, "failure.exit_code") && !*text_at(run, "failure.exception") &&
                     (!has_number(run, "failure.rank") || integer_at(run, "ranks") < 2);
     return is_plain ? NULL : failure_words(member_at(run, "failure"), false);
 }

@@ -17,6 +17,7 @@ static void read_failure(struct reading *at, void *section)
     struct part_failure *facts = section;
     TERMINATE(facts->call);
     TERMINATE(facts->program);
+    TERMINATE(facts->exception);
     TERMINATE(facts->run_key);
     if (facts->cause < FAILURE_CAUSES && facts->unix_ns < INT64_MAX)
         g_array_append_vals(state_list(at->step->states, &failures_state),
@@ -125,16 +126,16 @@ static json_t *failure_summary(const struct run *run, const struct failure *fail
     json_t *stack = stack_summary(run->job->states, facts->stack);
     json_t *place = stack_place(stack);
     bool has_signal = facts->cause == FAILED_BY_FAULT || facts->cause == FAILED_BY_KILL;
-    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:o, s:o}", "cause", cause,
-                     "rank", number_if(facts->rank >= 0, facts->rank), "node",
-                     summary_text_or_null(failure->node), "program",
-                     summary_text_or_null(facts->program), "signal",
-                     number_if(has_signal, facts->number), "abort_code",
-                     number_if(facts->cause == FAILED_BY_ABORT, facts->number), "exit_code",
-                     number_if(facts->cause == FAILED_BY_EXIT, facts->number), "call",
-                     summary_text_or_null(facts->call), "stack_overflow",
-                     (facts->flags & FAILURE_OVERFLOWED_STACK) != 0, "place",
-                     place ? place : json_null(), "stack", stack);
+    return json_pack(
+        "{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:o, s:o}", "cause", cause, "rank",
+        number_if(facts->rank >= 0, facts->rank), "node", summary_text_or_null(failure->node),
+        "program", summary_text_or_null(facts->program), "signal",
+        number_if(has_signal, facts->number), "abort_code",
+        number_if(facts->cause == FAILED_BY_ABORT, facts->number), "exit_code",
+        number_if(facts->cause == FAILED_BY_EXIT, facts->number), "call",
+        summary_text_or_null(facts->call), "exception", summary_text_or_null(facts->exception),
+        "stack_overflow", (facts->flags & FAILURE_OVERFLOWED_STACK) != 0, "place",
+        place ? place : json_null(), "stack", stack);
 }
 
 static void summarize_run(json_t *summary, const struct run *run)
@@ -175,6 +176,7 @@ static void scrub_failure(void *section)
     struct part_failure *facts = section;
     scrub_run_key(facts->run_key);
     CLEAR_BEHIND(facts->call);
+    CLEAR_BEHIND(facts->exception);
     CLEAR(facts->program);
 }
 
@@ -198,7 +200,8 @@ static const struct topic_section sections[] = {
 const struct topic failure_topic = {
     .sections = sections,
     .summarize_run = summarize_run,
-    .uploaded_of_run = "failure(* cause node call place(function) stack(function module kind)) "
-                       "unfinalized_rank_set",
+    .uploaded_of_run =
+        "failure(* cause node call exception place(function) stack(function module kind)) "
+        "unfinalized_rank_set",
     .forget_private_texts = forget_programs,
 };

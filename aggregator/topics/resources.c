@@ -5,8 +5,8 @@
 
 #include "aggregator/topics/gpus.h"
 
-#define MAX_LIBRARIES_PER_STEP 200
-#define MAX_LIBRARIES_OF_A_KIND 20
+#define MAX_LIBRARIES_PER_STEP 1000
+#define MAX_LIBRARIES_OF_A_KIND 100
 
 /* In a summary. */
 #define MAX_NODES_OF_RUN 64
@@ -182,8 +182,8 @@ static bool has_busy_gpu(const struct step *step)
 /* A script's other commands are not those of its MPI run. */
 static json_t *libraries_summary(const struct run *run)
 {
-    static const char *const kinds[LIBRARY_KIND_COUNT] = {"mpi", "blas", "gpu", "gpu"};
-    json_t *summary = json_pack("{s:[], s:[], s:[]}", kinds[0], kinds[1], kinds[2]);
+    static const char *const kinds[LIBRARY_KIND_COUNT] = {"mpi", "blas", "gpu", "gpu", "python"};
+    json_t *summary = json_pack("{s:[], s:[], s:[], s:[]}", "mpi", "blas", "gpu", "python");
     for (guint i = 0; i < run->steps->len; i++) {
         const struct step *step = run->steps->pdata[i];
         const GArray *libraries = state_list(step->states, &libraries_state);
@@ -431,5 +431,5 @@ const struct topic resources_topic = {
     .shrink_run = shrink_run,
     .uploaded_of_job = UPLOADED_OF_NODES,
     .uploaded_of_run =
-        UPLOADED_OF_NODES "resources(* source) sockets cpus io(*) libraries(mpi blas gpu)",
+        UPLOADED_OF_NODES "resources(* source) sockets cpus io(*) libraries(mpi blas gpu python)",
 };

@@ -3,6 +3,8 @@
 #ifndef JOBPROF_COLLECTORS_COUNTERS_COUNTERS_H
 #define JOBPROF_COLLECTORS_COUNTERS_COUNTERS_H
 
+#include <fcntl.h>
+
 #include "common/root/events.h"
 #include "formats/samples.h"
 #include "formats/watch.h"
@@ -102,5 +104,15 @@ const struct part_sampling *sampling_facts(const struct sampling *sampling);
 void sampling_end(struct sampling *sampling, const char *step_spool);
 
 void sampling_close(struct sampling *sampling);
+
+/* Has the kernel send a SIGIO to that process at each of the event's samples. */
+static inline void event_signal(int descriptor, pid_t sampler)
+{
+    fcntl(descriptor, F_SETOWN, sampler);
+    fcntl(descriptor, F_SETFL, O_ASYNC);
+}
+
+/* Does that for all its events, once the sampler has asked for it. `sampling` may be NULL. */
+void sampling_poll(struct sampling *sampling, const char *step_spool);
 
 #endif

@@ -38,6 +38,7 @@ struct sampling {
     struct sample_events events;
     pid_t sampler;
     int socket;
+    bool is_prompt;
 };
 
 static bool mark_listed(const char *list, bool is_used[MAX_RINGS])
@@ -321,6 +322,17 @@ struct sampling *sampling_open_light(const char *step_spool)
     sampling->events.rings.format = SAMPLES_FORMAT;
     fork_sampler(sampling, step_spool, SAMPLES_FILE);
     return sampling;
+}
+
+void sampling_poll(struct sampling *sampling, const char *step_spool)
+{
+    char path[PATH_MAX];
+    if (!sampling || sampling->is_prompt ||
+        access(below(path, step_spool, PROMPT_SAMPLES_FILE), F_OK) != 0)
+        return;
+    sampling->is_prompt = true;
+    for (size_t i = 0; i < sampling->events.count; i++)
+        event_signal(sampling->events.descriptors[i], sampling->sampler);
 }
 
 const struct part_sampling *sampling_facts(const struct sampling *sampling)

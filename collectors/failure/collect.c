@@ -1,5 +1,6 @@
 #include "collectors/collect.h"
 #include "collectors/failure/first.h"
+#include "collectors/failure/traceback.h"
 #include "collectors/snapshot/snapshot.h"
 #include "collectors/symbols/symbols.h"
 #include "common/files.h"
@@ -229,7 +230,8 @@ static GArray *frames_of_call(const struct first *first)
     return snapshot_frames(frames);
 }
 
-static void write_first(struct first *first, const GArray *faults, struct part_writer *writer)
+static void write_first(struct first *first, const GArray *faults, const char *step_spool,
+                        struct part_writer *writer)
 {
     struct part_failure *failure = &first->failure;
     g_autoptr(GArray) of_call = frames_of_call(first);
@@ -242,6 +244,9 @@ static void write_first(struct first *first, const GArray *faults, struct part_w
         failure->flags |=
             stack->has_overflowed && failure->number == SIGSEGV ? FAILURE_OVERFLOWED_STACK : 0;
     }
+    g_autoptr(GArray) traceback = traceback_read(step_spool, first->pid, failure);
+    g_autoptr(GArray) of_script = snapshot_frames(traceback);
+    frames = of_script->len ? of_script : frames;
     failure->stack = snapshot_stack_of(frames);
     snapshot_write_frames(frames, writer);
     part_write(writer, PART_FAILURE, failure, sizeof *failure);
@@ -257,5 +262,5 @@ void collect_failure(const struct collection *collection, struct part_writer *wr
         return;
     g_autoptr(GArray) faults = named_stacks_read(collection->spool, FAULTS_FILE);
     for (guint i = 0; i < firsts->values->len; i++)
-        write_first(firsts->values->pdata[i], faults, writer);
+        write_first(firsts->values->pdata[i], faults, collection->spool, writer);
 }

@@ -44,6 +44,7 @@ struct programs {
     int pipe;
     int pipe_bytes;
     bool has_overflowed;
+    bool wants_snapshot;
     uint64_t note_bytes;
     struct process *processes;
     size_t count;
@@ -60,6 +61,7 @@ struct programs *programs_create(const char *step_spool)
     struct programs *programs = pipe >= 0 ? calloc(1, sizeof *programs) : NULL;
     if (programs) {
         programs->pipe = pipe;
+        fcntl(pipe, F_SETLK, &(struct flock){.l_type = F_WRLCK});
         SET_TEXT(programs->ends.step_spool, step_spool);
         programs->pipe_bytes = fcntl(pipe, F_GETPIPE_SZ);
     } else if (pipe >= 0) {
@@ -246,6 +248,10 @@ static void take_end(struct programs *programs, const struct program_note *note)
 
 static void take_note(struct programs *programs, const struct program_note *note)
 {
+    if (note->event == WANTS_SNAPSHOT) {
+        programs->wants_snapshot = true;
+        return;
+    }
     if (note->event == HAS_ENDED) {
         take_end(programs, note);
         return;
@@ -326,6 +332,13 @@ void programs_take_family(struct programs *programs, const struct family *family
         else if (process->seen_ns != now_ns && kill(process->pid, 0) != 0)
             process->gone_ns = now_ns;
     }
+}
+
+bool programs_take_snapshot_wish(struct programs *programs)
+{
+    bool is_wanted = programs->wants_snapshot;
+    programs->wants_snapshot = false;
+    return is_wanted;
 }
 
 uint64_t programs_note_bytes(const struct programs *programs)

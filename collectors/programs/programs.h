@@ -17,6 +17,9 @@ uint64_t programs_read_notes(struct programs *programs);
 /* Call after that, and after the family's poll. */
 void programs_take_family(struct programs *programs, const struct family *family);
 
+/* Whether a note has asked for a snapshot since the last call. */
+bool programs_take_snapshot_wish(struct programs *programs);
+
 /* How many the processes have written into the pipe. */
 uint64_t programs_note_bytes(const struct programs *programs);
 

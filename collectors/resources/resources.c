@@ -9,7 +9,7 @@
 #include "formats/record.h"
 #include "formats/resource_gaps.h"
 
-#define MAX_LIBRARIES 200
+#define MAX_LIBRARIES 1000
 
 /* A figure that differs from another by less than this part, and these bytes, says the same. */
 #define SAME_PART 16

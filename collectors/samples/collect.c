@@ -42,7 +42,10 @@ static struct stacks *translate_all(const struct collection *collection,
         named->samples = sampled->samples;
         naming_translate(naming, sampled, named);
         named->flags = sampled->flags & STACK_ASLEEP;
-        slices_add(slices, named, rank_of_pid(collection, pid), period_of_owner(sampled->owner));
+        int rank = sampled->owner & LAUNCHED_RANK
+                       ? (int)(pid_of_owner(sampled->owner) & ~LAUNCHED_RANK)
+                       : rank_of_pid(collection, pid);
+        slices_add(slices, named, rank, period_of_owner(sampled->owner));
         if (!named->flags)
             stacks_add(stacks, named);
     }

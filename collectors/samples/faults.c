@@ -89,7 +89,8 @@ static bool drain(struct sampler *sampler, struct rings *rings, GHashTable *faul
         /* While a handler runs, /proc can still make up for a ring that has been spoilt. */
         if (!has_fault && g_hash_table_size(faults) == 0)
             processes_doubt(sampler_processes(sampler));
-        keep_fault(faults, sampler_unwind(sampler, record), thread_of_sample(record), batch);
+        keep_fault(faults, sampler_unwind_natively(sampler, record), thread_of_sample(record),
+                   batch);
         has_fault = true;
     }
     rings_release(rings);

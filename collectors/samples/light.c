@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "collectors/counters/counters.h"
 #include "collectors/samples/threads.h"
 #include "collectors/watcher/proc.h"
 #include "common/root/events.h"
@@ -45,6 +46,7 @@ struct round {
         uint64_t kernel_ns; /* that it had used before */
     } chosen[THREADS_IN_ROUND];
     unsigned count;
+    struct sleepers sleepers;
 };
 
 /* The index of one of `wanted` that are spread evenly over `count`. They move on by the golden
@@ -161,18 +163,23 @@ static void play_round(struct round *round, struct sampler *sampler, int until)
     struct rings *rings =
         round->order.ring_count ? rings_map_up_to(&round->order, RING_BYTES) : NULL;
     processes_doubt(sampler_processes(sampler));
-    for (bool is_over = false, has_sleepers = true; !is_over;) {
-        uint64_t before_ms = now_ms();
-        int pause_ms =
-            (int)MIN(excess(end_ms, before_ms), has_sleepers ? SLEEPERS_PAUSE_MS : ROUND_MS);
+    sleepers_begin(&round->sleepers, round->step_spool, SLEEPERS_PAUSE_MS);
+    for (bool is_over = false, is_prompt = false; !is_over;) {
+        /* The first round is watched closely, in case it is a script's. */
+        if (!is_prompt && (is_prompt = !round->number || sampler_reads_scripts(sampler))) {
+            for (unsigned i = 0; i < round->order.ring_count; i++)
+                event_signal(round->order.descriptors[i], getpid());
+        }
+        int pause_ms = (int)excess(end_ms, now_ms());
+        if (round->sleepers.count)
+            pause_ms = MIN(pause_ms, sleepers_wait_ms(&round->sleepers));
         is_over =
             (rings ? rings_wait(rings, until, pause_ms) : is_told(until, (uint64_t)pause_ms)) ||
             now_ms() >= end_ms;
         if (rings)
             sampler_drain_threads(sampler, rings, weight_of, round);
-        has_sleepers = sample_a_sleeper(
-            sampler, round->step_spool,
-            round->stretch * (double)((now_ms() - before_ms) * NS_PER_MS) / WEIGHT_NS);
+        if (is_over || !sleepers_wait_ms(&round->sleepers))
+            sleepers_draw(&round->sleepers, sampler, round->stretch / (double)(WEIGHT_NS));
     }
     if (rings)
         rings_free(rings);

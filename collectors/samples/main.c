@@ -1,4 +1,5 @@
 /* jobprof-sampler STEP_SPOOL [FILE]: see formats/samples.h. */
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -14,9 +15,10 @@
 #include "formats/clock.h"
 
 /* A program that is removed or leaves its container sooner than this may keep no names. */
-#define LONGEST_WAIT_MS 200
+#define SLEEPERS_PAUSE_MS 150
 
-#define SLEEPERS_PAUSE_NS (150 * NS_PER_MS)
+/* For scripts: the wait until the signals have begun, and the least one while they are too many. */
+#define SHORT_WAIT_MS 2
 
 /* The file is written in case we are killed: at first often, and for 0.1% of the time at most. */
 #define FIRST_PAUSE_NS (500 * NS_PER_MS)
@@ -36,23 +38,34 @@ static uint64_t publish(const struct profile *profile, const char *step_spool)
     return clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns;
 }
 
+static bool wait_for_samples(const struct sampler *sampler, struct rings *rings, int most_ms,
+                             const char *step_spool)
+{
+    if (sampler_reads_scripts(sampler) && !rings_were_signalled()) {
+        char path[PATH_MAX];
+        mknod(below(path, step_spool, PROMPT_SAMPLES_FILE), S_IFREG | S_IRUSR | S_IWUSR, 0);
+        most_ms = MIN(most_ms, SHORT_WAIT_MS);
+    } else if (rings_were_signalled() && sampler_is_overworked(sampler)) {
+        poll(NULL, 0, SHORT_WAIT_MS);
+    }
+    return rings_wait(rings, STDIN_FILENO, most_ms);
+}
+
 static void sample_until_told(struct profile *profile, struct rings *rings, const char *step_spool)
 {
     struct sampler *sampler = sampler_create(profile);
     uint64_t drained_ns = clock_ns(CLOCK_MONOTONIC);
-    uint64_t sleeper_ns = drained_ns;
+    static struct sleepers sleepers;
+    sleepers_begin(&sleepers, step_spool, SLEEPERS_PAUSE_MS);
     uint64_t pause_ns = FIRST_PAUSE_NS;
     uint64_t due_ns = drained_ns + pause_ns;
     for (bool is_over = false; !is_over;) {
-        is_over = rings_wait(rings, STDIN_FILENO, LONGEST_WAIT_MS);
+        is_over = wait_for_samples(sampler, rings, sleepers_wait_ms(&sleepers), step_spool);
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         sampler_drain(sampler, rings, now_ns - drained_ns);
         drained_ns = now_ns;
-        if (now_ns - sleeper_ns >= SLEEPERS_PAUSE_NS) {
-            sample_a_sleeper(sampler, step_spool,
-                             (double)(now_ns - sleeper_ns) * SAMPLES_PER_SECOND / NS_PER_SECOND);
-            sleeper_ns = now_ns;
-        }
+        if (!sleepers_wait_ms(&sleepers))
+            sleepers_draw(&sleepers, sampler, (double)SAMPLES_PER_SECOND / NS_PER_SECOND);
         if (now_ns < due_ns || is_over)
             continue;
         uint64_t cost_ns = publish(profile, step_spool);
@@ -87,6 +100,7 @@ int main(int argc, char **argv)
     prctl(PR_SET_DUMPABLE, 0);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGXFSZ, SIG_IGN);
+    rings_heed_signals();
     if (argc < 2 || argc > 3 || !receive(&order, sizeof order) || order.format != SAMPLES_FORMAT ||
         order.ring_count > MAX_RINGS) {
         fputs("jobprof-sampler is run by jobprof, not by hand\n", stderr);
@@ -108,6 +122,7 @@ int main(int argc, char **argv)
     struct part_sampling last;
     if (receive(&last, sizeof last)) {
         last.lost = profile.sampling.lost;
+        last.flags |= profile.sampling.flags & ~(uint32_t)SAMPLING_ENDED_EARLY;
         profile.sampling = last;
     }
     publish(&profile, argv[1]);

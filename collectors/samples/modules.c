@@ -128,6 +128,11 @@ static struct module *add_module(GPtrArray *modules, const char *path, const str
     return module;
 }
 
+struct module *modules_add(GPtrArray *modules, const char *path)
+{
+    return add_module(modules, path, &(struct stat){0});
+}
+
 /* Without a file to compare, the latest of that path and inode. */
 static struct module *find_known(const GPtrArray *modules, const char *path,
                                  const struct stat *status, bool has_file)

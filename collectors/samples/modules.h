@@ -18,6 +18,7 @@ struct module {
     Dwarf_CFI *rules;   /* for unwinding; may be NULL */
     GArray *segments;   /* GElf_Phdr, those with code */
     GArray *functions;  /* spans */
+    struct jit *jit;    /* for code that was made at run time; else NULL */
 };
 
 /* An array of them, in the order of their numbers. */
@@ -26,6 +27,9 @@ GPtrArray *modules_create(void);
 /* The file that the process has mapped under that path. NULL for code that was made at run time,
  * and beyond MAX_SAMPLED_MODULES. */
 const struct module *modules_find(GPtrArray *modules, pid_t pid, const char *path, uint64_t inode);
+
+/* One that is no file. NULL beyond MAX_SAMPLED_MODULES. */
+struct module *modules_add(GPtrArray *modules, const char *path);
 
 /* What to add to an offset in the file's mapping, for the address that it was linked for. */
 uint64_t module_shift(const struct module *module, uint64_t file_offset, uint64_t size);

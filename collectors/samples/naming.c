@@ -5,6 +5,8 @@
 #include "collectors/symbols/symbols.h"
 #include "common/common.h"
 #include "common/files.h"
+#include "formats/frames.h"
+#include "formats/script.h"
 
 /* Only the hottest addresses are looked up. The sampler's file holds a bounded number of stacks,
  * so those past this many have under 0.005% of the samples each. */
@@ -69,8 +71,11 @@ static struct part_frame frame_by_symbol(const struct naming *naming, uint64_t a
 {
     struct part_frame frame = {.function = "[unknown]"};
     const struct module_file *module = module_of(naming, address);
+    struct script_line line;
     if (!module)
         return frame;
+    if (script_line_of(module, address, &line))
+        return frame_of_script(&line);
     const char *slash = strrchr(module->path, '/');
     g_strlcpy(frame.module, slash ? slash + 1 : module->path, sizeof frame.module);
     const struct span *span = spans_find(naming->functions, address);
@@ -109,8 +114,12 @@ static void name_address(struct naming *naming, struct address *address,
             g_strlcpy(frame.function, place->caller, sizeof frame.function);
             frame.flags = is_inlined ? FRAME_INLINED : 0;
         }
-        g_strlcpy(frame.file, place->file, sizeof frame.file);
-        frame.line = place->line;
+        if (!(frame.flags & FRAME_OF_SCRIPT)) {
+            const struct module_file *module = module_of(naming, address->frame);
+            g_strlcpy(frame.file, place->file, sizeof frame.file);
+            frame.line = place->line;
+            frame.flags |= module && is_package_file(module->path) ? FRAME_OF_PACKAGE : 0;
+        }
         if (place->flags & PLACE_FILE_CHANGED && *module_of(naming, address->frame)->path == '/')
             frame.flags |= FRAME_UNREADABLE;
         frame.flags |= place->flags & PLACE_UNOPTIMIZED ? FRAME_UNOPTIMIZED : 0;
@@ -139,10 +148,12 @@ static int compare_heat(const void *first, const void *second)
 static bool is_worth_looking_up(const struct naming *naming, uint64_t frame)
 {
     const struct module_file *module = module_of(naming, frame);
-    if (!module || !(naming->file->head.sampling.flags & SAMPLING_IS_LIGHT))
-        return module;
+    if (!module || *module->path != '/')
+        return false;
+    if (!(naming->file->head.sampling.flags & SAMPLING_IS_LIGHT))
+        return true;
     return !g_str_has_prefix(module->path, "/usr/lib") && !g_str_has_prefix(module->path, "/lib") &&
-           !strstr(module->path, "/lib/jobprof/");
+           !strstr(module->path, "/lib/jobprof/") && !is_package_file(module->path);
 }
 
 /* Returns those that are to be looked up. */
@@ -208,7 +219,7 @@ static uint32_t look_up(struct naming *naming, guint most)
 static void mark_if_changed(struct sampled_module *module)
 {
     struct stat status;
-    if (module->file.build_id_size == 0 &&
+    if (*module->file.path == '/' && module->file.build_id_size == 0 &&
         (stat(module->file.path, &status) != 0 || status.st_size != module->bytes ||
          status.st_mtim.tv_sec != module->modified_s ||
          status.st_mtim.tv_nsec != module->modified_ns))
@@ -234,6 +245,45 @@ struct naming *naming_create(struct samples_file *file, bool with_lines)
     return naming;
 }
 
+static const struct part_frame *frame_in(const struct naming *naming,
+                                         const struct sampled_stack *named, size_t depth)
+{
+    return naming->frames->pdata[named->frames[depth]];
+}
+
+/* pip gives an installed program such a file, which only calls the package. */
+static bool is_entry_point(const struct part_frame *frame)
+{
+    return strstr(frame->file, "/bin/") && !g_str_has_suffix(frame->file, ".py") &&
+           g_str_equal(frame->function, "<module>");
+}
+
+/* Below a script, native code without lines is some library's, and its time is that of the line
+ * that has called it. If the user has written none of the script, the program is installed, and its
+ * packages are taken for the user's own. */
+static void tell_packages_from_program(struct naming *naming, struct sampled_stack *named)
+{
+    size_t script_end = 0;
+    bool is_installed = true;
+    for (size_t depth = 0; depth < named->depth; depth++) {
+        const struct part_frame *frame = frame_in(naming, named, depth);
+        if (!(frame->flags & FRAME_OF_SCRIPT))
+            continue;
+        script_end = depth + 1;
+        is_installed &= (frame->flags & FRAME_OF_PACKAGE) || is_entry_point(frame);
+    }
+    for (size_t depth = 0; depth < script_end; depth++) {
+        struct part_frame frame = *frame_in(naming, named, depth);
+        if (!(frame.flags & (FRAME_OF_SCRIPT | FRAME_MARKS)) && !frame.line)
+            frame.flags |= FRAME_OF_PACKAGE;
+        else if (is_installed && (frame.flags & FRAME_OF_SCRIPT) &&
+                 strstr(frame.file, "-packages/"))
+            frame.flags &= ~(uint32_t)FRAME_OF_PACKAGE;
+        if (frame.flags != frame_in(naming, named, depth)->flags)
+            named->frames[depth] = index_of(naming, &frame);
+    }
+}
+
 void naming_translate(struct naming *naming, const struct sampled_stack *sampled,
                       struct sampled_stack *named)
 {
@@ -242,6 +292,9 @@ void naming_translate(struct naming *naming, const struct sampled_stack *sampled
     named->depth = 0;
     if (sampled->flags & STACK_IN_KERNEL)
         named->frames[named->depth++] = index_of_mark(naming, FRAME_KERNEL, "[kernel]");
+    else if (sampled->flags & STACK_AWAITS_GIL)
+        named->frames[named->depth++] =
+            index_of_mark(naming, FRAME_AWAITS_GIL | FRAME_OF_PACKAGE, "[waiting for the GIL]");
     for (size_t depth = 0; depth + 1 < sampled->depth; depth++) {
         struct address *address = g_hash_table_lookup(naming->addresses, &sampled->frames[depth]);
         if (!address->functions)
@@ -253,6 +306,7 @@ void naming_translate(struct naming *naming, const struct sampled_stack *sampled
                 named->frames[named->depth++] = g_array_index(address->functions, guint, i);
         }
     }
+    tell_packages_from_program(naming, named);
     if (named->depth == 0)
         named->frames[named->depth++] = index_of_mark(naming, 0, "[unknown]");
     if (is_cut)

@@ -2,9 +2,11 @@
 
 #include <signal.h>
 
+#include "collectors/scripts/jit.h"
 #include "collectors/watcher/proc.h"
 #include "common/files.h"
 #include "common/hash.h"
+#include "formats/script.h"
 
 /* Each keeps a stack, however little room is left. */
 #define MAX_OWNERS 4096
@@ -69,8 +71,24 @@ static void clear_mapping(void *mapping)
     g_clear_pointer(&((struct mapping *)mapping)->path, g_free);
 }
 
+void process_set_script(struct process *process, void *script, GDestroyNotify free_script)
+{
+    if (process->script)
+        process->free_script(process->script);
+    process->script = script;
+    process->free_script = free_script;
+}
+
+static void forget_program(struct process *process)
+{
+    process_set_script(process, NULL, NULL);
+    process->jit = NULL;
+    g_clear_pointer(&process->jitdump_path, g_free);
+}
+
 static void free_process(void *process)
 {
+    forget_program(process);
     g_array_unref(((struct process *)process)->mappings);
     g_free(process);
 }
@@ -148,6 +166,8 @@ static void add_mapping(struct processes *processes, struct process *process,
     mapping.file_offset -= mapping.start;
     mapping.path = g_strdup(path);
     insert_mapping(process->mappings, mapping);
+    if (!process->jitdump_path && g_pattern_match_simple(JITDUMP_GLOB, path))
+        process->jitdump_path = g_strdup(path);
     if (process->owner != (uint32_t)process->pid && processes->owners < MAX_OWNERS &&
         g_pattern_match_simple(BACKEND_GLOB, path) && !g_str_has_suffix(path, "-openmp.so")) {
         process->owner = (uint32_t)process->pid;
@@ -224,6 +244,7 @@ static void take_exec(struct processes *processes, const struct name_record *rec
     struct process *process = known_or_new(processes, record->pid);
     strncpy(process->program.name, record->name, sizeof process->program.name - 1);
     g_array_set_size(process->mappings, 0);
+    forget_program(process);
     process->threads = 1;
     process->is_stale = false;
 }
@@ -267,6 +288,33 @@ void processes_follow(struct processes *processes, const struct perf_event_heade
         processes_doubt(processes);
 }
 
+/* The kernel's records call a mapping that is no file "//anon". */
+static bool is_made_at_run_time(const char *path)
+{
+    return !*path || g_str_equal(path, "//anon") || g_str_has_prefix(path, "[anon") ||
+           g_str_has_prefix(path, "/memfd:") || g_str_has_prefix(path, "/dev/zero");
+}
+
+static const struct module *jit_module(struct process *process)
+{
+    struct module *module = process->jit ? NULL : modules_add(process->modules, JIT_MODULE);
+    if (module) {
+        module->jit = jit_open(process->pid, process->jitdump_path);
+        process->jit = module;
+    }
+    return process->jit;
+}
+
+uint64_t process_shift(const struct process *process, const struct module *module)
+{
+    for (guint i = 0; i < process->mappings->len; i++) {
+        const struct mapping *mapping = &g_array_index(process->mappings, struct mapping, i);
+        if (mapping->module == module)
+            return -(mapping->file_offset + mapping->shift);
+    }
+    return 0;
+}
+
 struct location process_locate(struct process *process, uint64_t address)
 {
     guint index = first_ending_after(process->mappings, address);
@@ -275,6 +323,8 @@ struct location process_locate(struct process *process, uint64_t address)
     struct mapping *mapping = &g_array_index(process->mappings, struct mapping, index);
     if (address < mapping->start)
         return (struct location){0};
+    if (mapping->path && is_made_at_run_time(mapping->path))
+        return (struct location){true, jit_module(process), address};
     if (mapping->path) {
         mapping->module =
             modules_find(process->modules, process->pid, mapping->path, mapping->inode);

@@ -15,8 +15,12 @@ struct process {
     GArray *mappings;
     GPtrArray *modules;
     int threads;
-    bool is_stale;       /* records of it may have been lost */
-    uint64_t code_print; /* what its code was like when /proc was last read, or 0 */
+    bool is_stale;            /* records of it may have been lost */
+    uint64_t code_print;      /* what its code was like when /proc was last read, or 0 */
+    const struct module *jit; /* these four may be NULL */
+    char *jitdump_path;
+    void *script; /* for collectors/scripts/ */
+    GDestroyNotify free_script;
 };
 
 struct processes;
@@ -39,5 +43,11 @@ struct location {
 };
 
 struct location process_locate(struct process *process, uint64_t address);
+
+/* What to add to the addresses of a module that has been located, for those in the process. */
+uint64_t process_shift(const struct process *process, const struct module *module);
+
+/* Frees the one that it had. */
+void process_set_script(struct process *process, void *script, GDestroyNotify free_script);
 
 #endif

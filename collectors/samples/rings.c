@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -86,10 +87,36 @@ uint64_t rings_bytes_each(const struct rings *rings)
     return rings->bytes;
 }
 
+static volatile sig_atomic_t was_signalled;
+
+static void note_signal(int number)
+{
+    (void)number;
+    was_signalled = true;
+}
+
+/* It is let in only during a wait, so that none is missed and no other call is interrupted. */
+void rings_heed_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGIO);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    sigaction(SIGIO, &(struct sigaction){.sa_handler = note_signal}, NULL);
+}
+
+bool rings_were_signalled(void)
+{
+    return was_signalled;
+}
+
 bool rings_wait(struct rings *rings, int descriptor, int timeout_ms)
 {
     rings->awaited[rings->count] = (struct pollfd){descriptor, POLLIN, 0};
-    if (poll(rings->awaited, rings->count + 1, timeout_ms) <= 0)
+    struct timespec timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1000000L};
+    sigset_t none;
+    sigemptyset(&none);
+    if (ppoll(rings->awaited, rings->count + 1, &timeout, &none) <= 0)
         return false;
     /* A thread's own ring hangs up when that ends. */
     for (size_t i = 0; i < rings->count; i++)

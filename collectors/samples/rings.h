@@ -19,6 +19,12 @@ void rings_free(struct rings *rings);
 
 uint64_t rings_bytes_each(const struct rings *rings);
 
+/* Call once. The next then also returns at a SIGIO. */
+void rings_heed_signals(void);
+
+/* Whether there has been one. */
+bool rings_were_signalled(void);
+
 /* Until a ring is half full, or the time is up. Returns true if the descriptor can be read. */
 bool rings_wait(struct rings *rings, int descriptor, int timeout_ms);
 

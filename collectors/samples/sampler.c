@@ -1,9 +1,12 @@
 #include "collectors/samples/sampler.h"
 
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "collectors/samples/modules.h"
 #include "collectors/samples/unwind.h"
+#include "collectors/scripts/jit.h"
+#include "collectors/scripts/scripts.h"
 #include "collectors/symbols/names.h"
 #include "collectors/watcher/proc.h"
 #include "common/files.h"
@@ -18,7 +21,8 @@
 struct sampler {
     struct profile *profile;
     struct processes *processes;
-    GHashTable *unwinder;
+    struct unwinder *unwinder;
+    struct scripts *scripts;
     GHashTable *programs; /* their indices plus 1, by name */
     double allowance;     /* of samples to unwind */
     GRand *random;
@@ -54,6 +58,7 @@ struct sampler *sampler_create(struct profile *profile)
     *sampler = (struct sampler){profile,
                                 processes_create(profile->modules),
                                 unwinder_create(),
+                                scripts_create(profile->modules, &profile->sampling.flags),
                                 g_hash_table_new(g_str_hash, g_str_equal),
                                 UNWOUND_AT_FIRST,
                                 g_rand_new_with_seed(1),
@@ -108,8 +113,8 @@ pid_t thread_of_sample(const struct perf_event_header *record)
     return ((const struct sample_record *)record)->thread;
 }
 
-struct sampled_stack *sampler_unwind(struct sampler *sampler,
-                                     const struct perf_event_header *record)
+static struct sampled_stack *
+unwind_sample(struct sampler *sampler, const struct perf_event_header *record, bool reads_script)
 {
     const struct sample_record *sample = (const void *)record;
     struct process *process = processes_find(sampler->processes, sample->pid);
@@ -120,8 +125,33 @@ struct sampled_stack *sampler_unwind(struct sampler *sampler,
         struct cpu_state state = state_of(sample);
         sampler->stack->flags |= state.stack_bytes ? 0 : STACK_UNREADABLE;
         unwind(sampler->unwinder, process, state, sampler->stack);
+        struct native_stack native = {process,
+                                      sample->thread,
+                                      &state,
+                                      sampler->unwinder->stack_pointers,
+                                      excess(clock_ns(CLOCK_MONOTONIC), sample->time_ns),
+                                      0};
+        if (reads_script)
+            scripts_join(sampler->scripts, &native, sampler->stack);
     }
     return end_stack(sampler, process);
+}
+
+struct sampled_stack *sampler_unwind(struct sampler *sampler,
+                                     const struct perf_event_header *record)
+{
+    return unwind_sample(sampler, record, true);
+}
+
+struct sampled_stack *sampler_unwind_natively(struct sampler *sampler,
+                                              const struct perf_event_header *record)
+{
+    return unwind_sample(sampler, record, false);
+}
+
+bool sampler_reads_scripts(const struct sampler *sampler)
+{
+    return scripts_were_read(sampler->scripts);
 }
 
 /* The last two numbers of the thread's `syscall` are its stack pointer and its program counter. */
@@ -147,6 +177,11 @@ struct sampled_stack *sampler_unwind_asleep(struct sampler *sampler, pid_t pid, 
     struct process *process = processes_find(sampler->processes, pid);
     *sampler->stack = (struct sampled_stack){1, (uint32_t)pid, STACK_ASLEEP, 0};
     unwind_asleep(sampler->unwinder, process, state, sampler->stack);
+    uint64_t futex = strtol(words[0], NULL, 10) == SYS_futex ? strtoull(words[1], NULL, 16) : 0;
+    scripts_join(sampler->scripts,
+                 &(struct native_stack){process, thread, &state, sampler->unwinder->stack_pointers,
+                                        0, futex},
+                 sampler->stack);
     return end_stack(sampler, process);
 }
 
@@ -193,6 +228,11 @@ static int32_t choose_stride(struct sampler *sampler, const struct rings *rings,
     int32_t stride = (int32_t)(samples / allowed) + 1;
     sampler->allowance = allowed - samples / stride;
     return stride;
+}
+
+bool sampler_is_overworked(const struct sampler *sampler)
+{
+    return sampler->allowance < UNWOUND_PER_SECOND;
 }
 
 void sampler_drain(struct sampler *sampler, struct rings *rings, uint64_t elapsed_ns)
@@ -255,7 +295,8 @@ static void add_function(const struct profile *profile, uint64_t frame, GHashTab
     if (!span || functions->len == MAX_SAMPLED_FUNCTIONS || !g_hash_table_add(seen, (void *)span))
         return;
     struct sampled_function function = {frame - frame_offset(frame) + span->start, span->size, ""};
-    g_autofree char *stem = symbol_stem(span->name ? span->name : "");
+    g_autofree char *stem =
+        module->jit ? g_strdup(span->name) : symbol_stem(span->name ? span->name : "");
     g_autofree char *name = demangled(stem);
     g_strlcpy(function.name, name ? name : stem, sizeof function.name);
     g_array_append_val(functions, function);
@@ -265,6 +306,11 @@ static GArray *list_functions(const struct profile *profile, const GPtrArray *st
 {
     GArray *functions = g_array_new(FALSE, FALSE, sizeof(struct sampled_function));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < profile->modules->len; i++) {
+        const struct module *module = profile->modules->pdata[i];
+        if (module->jit)
+            jit_read_names(module->jit, module->functions);
+    }
     for (guint i = 0; i < stacks->len; i++) {
         const struct sampled_stack *stack = stacks->pdata[i];
         for (size_t depth = 0; depth + 1 < stack->depth; depth++)

@@ -1,5 +1,5 @@
 /* The sampler turns the kernel's records into a profile. That is all that it keeps: addresses in
- * files, and never a byte of a process's memory. */
+ * files and the names in scripts, and nothing else of a process's memory. */
 #ifndef JOBPROF_COLLECTORS_SAMPLES_SAMPLER_H
 #define JOBPROF_COLLECTORS_SAMPLES_SAMPLER_H
 
@@ -44,6 +44,16 @@ struct processes *sampler_processes(const struct sampler *sampler);
 struct sampled_stack *sampler_unwind(struct sampler *sampler,
                                      const struct perf_event_header *sample);
 struct sampled_stack *sampler_unwind_asleep(struct sampler *sampler, pid_t pid, pid_t thread);
+
+/* As the first, but it reads no script's frames: those would be of a later moment. */
+struct sampled_stack *sampler_unwind_natively(struct sampler *sampler,
+                                              const struct perf_event_header *sample);
+
+/* From then on it wants to be woken at each sample. */
+bool sampler_reads_scripts(const struct sampler *sampler);
+
+/* Whether samples come faster than it may unwind them. */
+bool sampler_is_overworked(const struct sampler *sampler);
 
 /* Adds such a stack to the profile, for its rank and the present period. */
 void sampler_count(struct sampler *sampler, struct sampled_stack *stack, uint64_t samples);

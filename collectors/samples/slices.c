@@ -51,29 +51,44 @@ static enum kind own_kind(struct slices *slices, uint64_t index)
     return g_array_index(slices->kinds, enum kind, index);
 }
 
-/* Gives the user's frames, the outermost first. There are none for time in a runtime. */
-static size_t find_users_frames(struct slices *slices, const struct sampled_stack *stack,
-                                uint32_t *found)
+/* What a stack says of the user's code. */
+struct users_frames {
+    uint32_t each[MAX_SAMPLE_DEPTH]; /* the outermost first; none for time in a runtime */
+    size_t count;
+    uint32_t flags; /* those of all its frames */
+    bool awaits_peers;
+};
+
+static void find_users_frames(struct slices *slices, const struct sampled_stack *stack,
+                              struct users_frames *found)
 {
-    size_t count = 0;
+    found->count = found->flags = 0;
     enum kind kind = KIND_PROGRAM;
     for (size_t depth = stack->depth; depth-- > 0;) {
         const struct part_frame *frame = slices->frames->pdata[stack->frames[depth]];
         kind = kind_when_called(kind, own_kind(slices, stack->frames[depth]));
         if (is_users_frame(frame, kind) && !(frame->flags & FRAME_UNNAMED))
-            found[count++] = (uint32_t)stack->frames[depth];
+            found->each[found->count++] = (uint32_t)stack->frames[depth];
+        found->flags |= frame->flags;
     }
-    return kind == KIND_MPI || kind == KIND_OPENMP ? 0 : count;
+    found->count = is_runtime(kind) ? 0 : found->count;
+    found->awaits_peers = kind == KIND_DISTRIBUTED;
 }
 
 static void add_to_slice(struct slices *slices, struct slice key, const struct sampled_stack *stack,
-                         const uint32_t *frames, size_t count)
+                         const struct users_frames *found)
 {
+    const uint32_t *frames = found->each;
+    size_t count = found->count;
     struct slice *slice = map_get(
         slices->all, KEY(key.owner, (uint32_t)key.head.rank, (uint32_t)key.head.period), &key);
     slice->functions =
         slice->functions ? slice->functions : map_create(sizeof(struct function), g_free);
     slice->head.all += stack->samples;
+    if (found->flags & FRAME_OF_SCRIPT) {
+        slice->head.all_in_scripts += stack->samples;
+        slice->head.all_awaiting_peers += found->awaits_peers ? stack->samples : 0;
+    }
     for (size_t i = 0; i < count; i++) {
         const struct part_frame *frame = slices->frames->pdata[frames[i]];
         struct function *function = map_get(
@@ -86,22 +101,24 @@ static void add_to_slice(struct slices *slices, struct slice key, const struct s
         }
         function->sums.total += function->counted_in == slices->stacks ? 0 : stack->samples;
         function->counted_in = slices->stacks;
-        function->sums.own += i + 1 == count ? stack->samples : 0;
-        function->sums.asleep +=
-            i + 1 == count && (stack->flags & STACK_ASLEEP) ? stack->samples : 0;
+        if (i + 1 < count)
+            continue;
+        function->sums.own += stack->samples;
+        function->sums.asleep += stack->flags & STACK_ASLEEP ? stack->samples : 0;
+        function->sums.awaiting_gil += found->flags & FRAME_AWAITS_GIL ? stack->samples : 0;
     }
 }
 
 void slices_add(struct slices *slices, const struct sampled_stack *stack, int rank, uint32_t period)
 {
-    uint32_t frames[MAX_SAMPLE_DEPTH];
-    size_t count = find_users_frames(slices, stack, frames);
+    struct users_frames found;
+    find_users_frames(slices, stack, &found);
     slices->stacks++;
     add_to_slice(slices, (struct slice){stack->owner, {.rank = rank, .period = WHOLE_TIME}, NULL},
-                 stack, frames, count);
+                 stack, &found);
     add_to_slice(slices,
                  (struct slice){stack->owner, {.rank = -1, .period = (int32_t)period}, NULL}, stack,
-                 frames, count);
+                 &found);
 }
 
 /* Those that only call others would else crowd out the ones that work. */
@@ -125,6 +142,8 @@ GArray *slices_list(const struct slices *slices, uint32_t owner)
             entry.rank = slice->head.rank;
             entry.period = slice->head.period;
             entry.all = slice->head.all;
+            entry.all_in_scripts = slice->head.all_in_scripts;
+            entry.all_awaiting_peers = slice->head.all_awaiting_peers;
             if (j == 0 || (double)entry.total >= LEAST_SHARE * (double)entry.all)
                 g_array_append_val(list, entry);
         }

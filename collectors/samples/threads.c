@@ -1,5 +1,6 @@
 #include "collectors/samples/threads.h"
 
+#include "collectors/counters/counters.h"
 #include "collectors/waits/sleeps.h"
 #include "collectors/watcher/proc.h"
 #include "common/root/events.h"
@@ -12,6 +13,8 @@
 
 /* Of a core. A process with several working threads is held to two cores. */
 #define SLEEPLESS_PERMILLE 950
+
+#define LISTING_PAUSE_NS (500 * NS_PER_MS)
 
 #define MAX_SNAPSHOT_THREADS 2048
 
@@ -67,26 +70,50 @@ static bool has_time_to_sleep(const struct watched_process *process)
                    (process->other_thread_cpu_ns > process->totals.cpu_ns / 10 ? 2U : 1U);
 }
 
-bool sample_a_sleeper(struct sampler *sampler, const char *step_spool, double weight)
+static void list_sleepers(struct sleepers *sleepers)
 {
-    g_autofree struct watch_file *watch = watch_read(step_spool);
-    pid_t pid = 0;
-    int candidates = 0;
-    for (uint32_t i = 0; i < watch->watch.count; i++) {
-        if (has_time_to_sleep(&watch->processes[i]) && g_random_int_range(0, ++candidates) == 0)
-            pid = watch->processes[i].pid;
+    g_autofree struct watch_file *watch = watch_read(sleepers->step_spool);
+    sleepers->listed_ns = sleepers->drawn_ns;
+    sleepers->count = 0;
+    for (uint32_t i = 0; i < watch->watch.count && sleepers->count < MAX_WATCHED; i++) {
+        if (has_time_to_sleep(&watch->processes[i]))
+            sleepers->pids[sleepers->count++] = watch->processes[i].pid;
     }
+}
+
+void sleepers_begin(struct sleepers *sleepers, const char *step_spool, uint64_t pause_ms)
+{
+    sleepers->step_spool = step_spool;
+    sleepers->pause_ms = pause_ms;
+    sleepers->drawn_ns = clock_ns(CLOCK_MONOTONIC);
+    list_sleepers(sleepers);
+}
+
+int sleepers_wait_ms(const struct sleepers *sleepers)
+{
+    return (int)excess(sleepers->pause_ms,
+                       (clock_ns(CLOCK_MONOTONIC) - sleepers->drawn_ns) / NS_PER_MS);
+}
+
+void sleepers_draw(struct sleepers *sleepers, struct sampler *sampler, double weight_per_ns)
+{
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    double weight = weight_per_ns * (double)(now_ns - sleepers->drawn_ns);
+    sleepers->drawn_ns = now_ns;
+    if (now_ns - sleepers->listed_ns > LISTING_PAUSE_NS)
+        list_sleepers(sleepers);
+    pid_t pid =
+        sleepers->count ? sleepers->pids[g_random_int_range(0, (gint32)sleepers->count)] : 0;
     g_autoptr(GArray) threads = pid ? busy_threads(pid) : NULL;
     if (!threads || !threads->len)
-        return false;
+        return;
     pid_t thread = g_array_index(threads, pid_t, g_random_int_range(0, (gint32)threads->len));
     struct sampled_stack *stack = sleep_of(pid, thread).state == THREAD_ASLEEP
                                       ? sampler_unwind_asleep(sampler, pid, thread)
                                       : NULL;
-    uint64_t samples = (uint64_t)(weight * candidates * threads->len);
+    uint64_t samples = (uint64_t)(weight * sleepers->count * threads->len);
     if (stack && samples)
         sampler_count(sampler, stack, samples);
-    return true;
 }
 
 /* NULL unless the thread runs outside the kernel within a short time. */
@@ -97,6 +124,7 @@ static struct sampled_stack *unwind_running(struct sampler *sampler, pid_t threa
         return NULL;
     struct rings *rings = rings_map_up_to(&order, LEAST_RING_BYTES);
     struct sampled_stack *stack = NULL;
+    event_signal(order.descriptors[0], getpid());
     if (rings)
         rings_wait(rings, -1, TRY_MS);
     close(order.descriptors[0]);

@@ -3,6 +3,7 @@
 #define JOBPROF_COLLECTORS_SAMPLES_THREADS_H
 
 #include "collectors/samples/sampler.h"
+#include "formats/watch.h"
 
 /* Of pid_t. A thread that has only just begun to work is left out for a while. */
 GArray *busy_threads(pid_t pid);
@@ -10,9 +11,25 @@ GArray *busy_threads(pid_t pid);
 /* Samples by the thread's CPU time. Returns the descriptor, or -1. */
 int thread_event_open(pid_t thread, uint64_t period_ns, bool takes_kernel);
 
-/* Draws one working thread of the processes that have time to sleep. If it is asleep, its stack is
- * counted for all of them, with that weight for each. Returns false if there is none to draw. */
-bool sample_a_sleeper(struct sampler *sampler, const char *step_spool, double weight);
+/* The processes that have time to sleep. Now and then one of their working threads is drawn. If it
+ * is asleep, its stack is counted for all of them. */
+struct sleepers {
+    const char *step_spool;
+    uint64_t pause_ms;
+    uint64_t drawn_ns;
+    uint64_t listed_ns;
+    unsigned count;
+    pid_t pids[MAX_WATCHED];
+};
+
+/* They are drawn at such pauses, from now on. */
+void sleepers_begin(struct sleepers *sleepers, const char *step_spool, uint64_t pause_ms);
+
+/* Until the next draw. */
+int sleepers_wait_ms(const struct sleepers *sleepers);
+
+/* A thread gets that weight for each nanosecond since the last draw. */
+void sleepers_draw(struct sleepers *sleepers, struct sampler *sampler, double weight_per_ns);
 
 /* Adds the present stack of each rank's main thread, or without ranks that of each thread that does
  * not just wait for another. It stops none of them. */

@@ -145,9 +145,11 @@ static void forget(void *remembered)
     g_free(remembered);
 }
 
-GHashTable *unwinder_create(void)
+struct unwinder *unwinder_create(void)
 {
-    return g_hash_table_new_full(g_int64_hash, g_int64_equal, forget, NULL);
+    struct unwinder *unwinder = g_new0(struct unwinder, 1);
+    unwinder->remembered = g_hash_table_new_full(g_int64_hash, g_int64_equal, forget, NULL);
+    return unwinder;
 }
 
 static uint64_t frame_at(struct location location)
@@ -157,21 +159,21 @@ static uint64_t frame_at(struct location location)
                : 0;
 }
 
-static Dwarf_Frame *rules_at(GHashTable *unwinder, struct location location)
+static Dwarf_Frame *rules_at(GHashTable *remembered, struct location location)
 {
     if (!location.module || !location.module->rules)
         return NULL;
     uint64_t frame = frame_at(location);
-    struct remembered *known = g_hash_table_lookup(unwinder, &frame);
+    struct remembered *known = g_hash_table_lookup(remembered, &frame);
     if (known)
         return known->rules;
-    if (g_hash_table_size(unwinder) == MAX_REMEMBERED)
-        g_hash_table_remove_all(unwinder);
+    if (g_hash_table_size(remembered) == MAX_REMEMBERED)
+        g_hash_table_remove_all(remembered);
     known = g_new(struct remembered, 1);
     known->frame = frame;
     if (dwarf_cfi_addrframe(location.module->rules, location.address, &known->rules) != 0)
         known->rules = NULL;
-    g_hash_table_add(unwinder, known);
+    g_hash_table_add(remembered, known);
     return known->rules;
 }
 
@@ -253,7 +255,7 @@ static enum outcome unwind_bad_call(struct cpu_state *state)
 }
 
 /* A return address is that of the instruction after the call, which may be of another line. */
-void unwind(GHashTable *unwinder, struct process *process, struct cpu_state state,
+void unwind(struct unwinder *unwinder, struct process *process, struct cpu_state state,
             struct sampled_stack *stack)
 {
     enum outcome outcome = INTERRUPTED;
@@ -262,8 +264,11 @@ void unwind(GHashTable *unwinder, struct process *process, struct cpu_state stat
             process_locate(process, state.registers[PROGRAM_COUNTER] - (outcome == IN_CALLER));
         if (!location.is_code && stack->depth)
             break;
+        /* Just-in-time code grows without a sign in /proc. */
+        process->code_print = location.is_code ? process->code_print : 0;
+        unwinder->stack_pointers[stack->depth] = state.registers[STACK_POINTER];
         stack->frames[stack->depth++] = frame_at(location);
-        Dwarf_Frame *rules = rules_at(unwinder, location);
+        Dwarf_Frame *rules = rules_at(unwinder->remembered, location);
         outcome = rules ? unwind_by_rules(&state, rules)
                   : state.registers[PROGRAM_COUNTER] < LOWEST_CODE
                       ? unwind_bad_call(&state)
@@ -277,7 +282,7 @@ void unwind(GHashTable *unwinder, struct process *process, struct cpu_state stat
 /* Code that is built without optimization finds its frame by the frame pointer, which the kernel
  * does not tell for a sleeping thread. If no callee has saved it, it is the address of a saved
  * frame pointer and a return address, from which the stack can be followed to its end. */
-void unwind_asleep(GHashTable *unwinder, struct process *process, struct cpu_state state,
+void unwind_asleep(struct unwinder *unwinder, struct process *process, struct cpu_state state,
                    struct sampled_stack *stack)
 {
     const struct sampled_stack empty = *stack;

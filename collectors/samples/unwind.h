@@ -37,15 +37,19 @@ struct cpu_state {
 /* The registers are in the kernel's order. */
 struct cpu_state state_of_sample(const uint64_t *registers, const void *stack, uint64_t bytes);
 
-/* Remembers the rules of the addresses that it has met lately. */
-GHashTable *unwinder_create(void);
+struct unwinder {
+    GHashTable *remembered; /* the rules of the addresses that it has met lately */
+    uint64_t stack_pointers[MAX_UNWOUND_FRAMES]; /* in each frame of the last stack */
+};
+
+struct unwinder *unwinder_create(void);
 
 /* Adds up to MAX_UNWOUND_FRAMES, and sets STACK_CUT unless the last is the thread's first. */
-void unwind(GHashTable *unwinder, struct process *process, struct cpu_state state,
+void unwind(struct unwinder *unwinder, struct process *process, struct cpu_state state,
             struct sampled_stack *stack);
 
 /* The same for a state that has only the stack pointer and the program counter. */
-void unwind_asleep(GHashTable *unwinder, struct process *process, struct cpu_state state,
+void unwind_asleep(struct unwinder *unwinder, struct process *process, struct cpu_state state,
                    struct sampled_stack *stack);
 
 #endif

@@ -1,14 +1,17 @@
+#include <fcntl.h>
+
 #include "collectors/collect.h"
-#include "collectors/counters/counters.h"
 #include "collectors/samples/samples.h"
 #include "collectors/snapshot/snapshot.h"
 #include "common/hash.h"
 #include "formats/frames.h"
+#include "formats/programs.h"
 
 /* A stack that is cut, and has only so many calls of one function, has run out of room. */
 #define LEAST_RECURSION 3
 
 #define LIVE_WAIT_MS 10000
+#define LIVE_PAUSE_MS 20
 
 GArray *snapshot_frames(const GArray *frames)
 {
@@ -140,16 +143,34 @@ static bool is_new(struct map *seen, uint64_t stack)
     return is_so;
 }
 
+/* The watcher has it taken, since Yama lets only that one's children read a script's stack. It also
+ * keeps the sampler's memory out of the job's limit. Returns false if the step has no watcher. */
+static bool ask_for_snapshot(const char *step_spool, const char *path)
+{
+    g_autofree char *pipe_path = g_build_filename(step_spool, PROGRAM_NOTES_FILE, NULL);
+    struct program_note note = {.event = WANTS_SNAPSHOT};
+    unlink(path);
+    int pipe = open(pipe_path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    if (pipe < 0)
+        return false;
+    struct flock lock = {.l_type = F_WRLCK};
+    bool is_asked = write(pipe, &note, sizeof note) == sizeof note;
+    for (int ms = 0; is_asked && ms < LIVE_WAIT_MS && access(path, F_OK) != 0;
+         ms += LIVE_PAUSE_MS) {
+        is_asked = fcntl(pipe, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+        lock = (struct flock){.l_type = F_WRLCK};
+        g_usleep((gulong)LIVE_PAUSE_MS * 1000);
+    }
+    close(pipe);
+    return is_asked;
+}
+
 void snapshot_add_live(struct live *live, guint first_row, const char *step_spool)
 {
-    int socket = -1;
-    pid_t sampler = sampler_start(step_spool, LIVE_SNAPSHOT_FILE,
-                                  &(struct sampler_order){.format = SAMPLES_FORMAT}, &socket);
-    if (sampler > 0)
-        sampler_stop(sampler, socket, LIVE_WAIT_MS);
-    g_autoptr(GArray) stacks = named_stacks_read(step_spool, LIVE_SNAPSHOT_FILE);
     g_autofree char *path = g_build_filename(step_spool, LIVE_SNAPSHOT_FILE, NULL);
-    unlink(path);
+    if (live->rows->len == first_row || !ask_for_snapshot(step_spool, path))
+        return;
+    g_autoptr(GArray) stacks = named_stacks_read(step_spool, LIVE_SNAPSHOT_FILE);
     g_autoptr(map_t) sent = map_create(sizeof(bool), g_free);
     for (guint i = 0; i < stacks->len; i++) {
         const struct named_stack *stack = &g_array_index(stacks, struct named_stack, i);

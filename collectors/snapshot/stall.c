@@ -81,7 +81,25 @@ void stall_poll(struct stall *stall, const char *step_spool, struct watch *watch
                       &stall->socket);
 }
 
+void stall_take_live_snapshot(struct stall *stall, const char *step_spool, bool is_wanted)
+{
+    stall->wants_live |= is_wanted;
+    if (stall->live_sampler > 0 &&
+        poll(&(struct pollfd){stall->live_socket, POLLIN, 0}, 1, 0) > 0) {
+        sampler_stop(stall->live_sampler, stall->live_socket, 1);
+        stall->live_sampler = 0;
+    }
+    if (!stall->wants_live || stall->live_sampler > 0)
+        return;
+    stall->wants_live = false;
+    stall->live_sampler =
+        sampler_start(step_spool, LIVE_SNAPSHOT_FILE,
+                      &(struct sampler_order){.format = SAMPLES_FORMAT}, &stall->live_socket);
+}
+
 void stall_end(struct stall *stall)
 {
+    if (stall->live_sampler > 0)
+        sampler_stop(stall->live_sampler, stall->live_socket, 0);
     stop_sampler(stall, SAMPLER_WAIT_MS);
 }

@@ -14,6 +14,9 @@ struct stall {
     unsigned snapshots;
     pid_t sampler;
     int socket;
+    bool wants_live; /* these three are for `jobprof top --stacks` */
+    pid_t live_sampler;
+    int live_socket;
 };
 
 /* Call after each poll. Sets the watch's still_since_unix_ns. */
@@ -21,5 +24,8 @@ void stall_poll(struct stall *stall, const char *step_spool, struct watch *watch
                 const struct followed_ranks *ranks, const struct family *family);
 
 void stall_end(struct stall *stall);
+
+/* Call often. It starts one if that has been wanted, as soon as the last is done. */
+void stall_take_live_snapshot(struct stall *stall, const char *step_spool, bool is_wanted);
 
 #endif

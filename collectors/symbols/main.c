@@ -280,6 +280,9 @@ static GArray *find_places(GHashTable *modules, const struct symbol_query *query
 {
     struct part_place place = query->place;
     GArray *places = g_array_new(FALSE, FALSE, sizeof place);
+    /* A script's comes with its names. */
+    if (place.caller[0])
+        return g_array_append_val(places, place);
     struct module *module = open_module(modules, query->file.path);
     place.flags = 0;
     if (!is_what_ran(module->contents, &query->file)) {

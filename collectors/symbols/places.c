@@ -7,6 +7,8 @@
 #include "common/files.h"
 #include "common/install.h"
 #include "common/untraced.h"
+#include "formats/frames.h"
+#include "formats/script.h"
 
 static FILE *open_scratch(void)
 {
@@ -97,6 +99,14 @@ struct symbol_query symbol_query_of(const struct record *record, uint64_t frame)
     struct symbol_query query = {*file_of(record, frame), {.offset = frame_offset(frame)}};
     const char *slash = strrchr(query.file.path, '/');
     g_strlcpy(query.place.module, slash ? slash + 1 : query.file.path, sizeof query.place.module);
+    struct script_line line;
+    if (script_line_of(&query.file, frame, &line)) {
+        struct part_frame named = frame_of_script(&line);
+        g_strlcpy(query.place.module, named.module, sizeof query.place.module);
+        g_strlcpy(query.place.caller, named.function, sizeof query.place.caller);
+        g_strlcpy(query.place.file, named.file, sizeof query.place.file);
+        query.place.line = named.line;
+    }
     return query;
 }
 
@@ -168,7 +178,7 @@ void places_write(struct places *places, bool with_names, struct part_writer *wr
     guint count = places->queries->len;
     for (guint i = count && with_names ? write_answers(places, writer) : 0; i < count; i++) {
         struct part_place *place = &g_array_index(places->queries, struct symbol_query, i).place;
-        place->flags = PLACE_NOT_LOOKED_UP;
+        place->flags = place->caller[0] ? 0 : PLACE_NOT_LOOKED_UP;
         part_write(writer, PART_PLACE, place, sizeof *place);
     }
 }

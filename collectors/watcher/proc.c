@@ -249,14 +249,20 @@ bool proc_has_value(pid_t pid, const char *value)
     return false;
 }
 
+const char *proc_variable(pid_t pid, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *entry = read_environment(pid); *entry; entry += strlen(entry) + 1) {
+        if (strncmp(entry, name, length) == 0 && entry[length] == '=')
+            return entry + length + 1;
+    }
+    return NULL;
+}
+
 void proc_read_app(pid_t pid, char app[PROGRAM_NAME_SIZE])
 {
     char words[ARGUMENTS_SIZE];
-    const char *given = NULL;
-    for (const char *entry = read_environment(pid); *entry; entry += strlen(entry) + 1) {
-        if (strncmp(entry, APP_VARIABLE "=", sizeof APP_VARIABLE) == 0)
-            given = entry + sizeof APP_VARIABLE;
-    }
+    const char *given = proc_variable(pid, APP_VARIABLE);
     if (kernel_file_read(words, sizeof words, "/proc/%d/cmdline", pid))
         app_name_at(&(struct app_location){has_file, &pid}, given, words, app, PROGRAM_NAME_SIZE);
 }

@@ -95,6 +95,9 @@ bool proc_next_mapping(FILE *maps, struct proc_mapping *mapping);
 /* Whether it was started with this as the value of some variable. */
 bool proc_has_value(pid_t pid, const char *value);
 
+/* The value that it was started with, or NULL. That lasts until the next such call. */
+const char *proc_variable(pid_t pid, const char *name);
+
 void proc_read_app(pid_t pid, char app[PROGRAM_NAME_SIZE]);
 
 #endif

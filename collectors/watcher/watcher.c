@@ -165,6 +165,9 @@ static void find_app(struct watcher *watcher)
     if (busiest && busiest->seen.pid != watcher->app_pid) {
         watcher->app_pid = busiest->seen.pid;
         proc_read_app(busiest->seen.pid, watcher->watch.app);
+        /* Only samples can tell which of torchrun's ranks the others wait for. */
+        if (proc_variable(busiest->seen.pid, "WORLD_SIZE"))
+            watcher->order.flags &= ~(uint32_t)WATCH_ONLY_IF_UNEVEN;
     }
 }
 
@@ -363,6 +366,10 @@ int watcher_poll_if_due(struct watcher *watcher)
         return -1;
     uint64_t notes_due_ns = read_notes(watcher);
     faults_poll(watcher->meters->faults);
+    if (watcher->programs)
+        stall_take_live_snapshot(&watcher->stall, watcher->spool,
+                                 programs_take_snapshot_wish(watcher->programs));
+    sampling_poll(watcher->meters->sampling, watcher->spool);
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     if (now_ns >= watcher->due_ns) {
         poll_once(watcher, now_ns);

@@ -6,6 +6,7 @@
 
 #include "common/hash.h"
 #include "injector/core/frames.h"
+#include "injector/core/python_frames.h"
 #include "injector/core/record.h"
 
 /* From this many call sites on, further stacks are not told apart, so that a recursive program
@@ -16,13 +17,16 @@
 #define FRAMES_TO_CALLER (5 + SIDE_STACK_FRAMES)
 #define FRAMES_TO_UNWIND (STACK_DEPTH + FRAMES_TO_CALLER)
 
+#define MAX_SCRIPT_POSITIONS (8 * MAX_CALL_SITES)
+
 /* No address has this bit. */
 #define KEY_OF_STACK (UINT64_C(1) << 63)
 
 enum frame_kind {
     FRAME_OF_PROGRAM = 1,
     FRAME_OF_LIBRARY, /* the one that is wrapped, or jobprof */
-    FRAME_OF_LIBC
+    FRAME_OF_LIBC,
+    FRAME_OF_PYTHON_BINDING
 };
 
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
@@ -33,6 +37,7 @@ static uint64_t identities[CALL_SITE_NUMBERS];
 
 struct stack {
     int count;
+    const struct script_position *positions; /* if there are these, the addresses are not used */
     void *addresses[FRAMES_TO_UNWIND];
 };
 
@@ -73,6 +78,8 @@ static enum frame_kind find_kind(const struct call_sites *table, const void *add
         return FRAME_OF_PROGRAM;
     if (object_holds(&object, (uintptr_t)functions) || table->is_library(&object, path))
         return FRAME_OF_LIBRARY;
+    if (strstr(path, "/mpi4py/") && python_frames_start())
+        return FRAME_OF_PYTHON_BINDING;
     bool is_libc = !strcmp(object.soname, "libc.so.6") || !strcmp(object.soname, "libpthread.so.0");
     return is_libc ? FRAME_OF_LIBC : FRAME_OF_PROGRAM;
 }
@@ -89,6 +96,7 @@ static enum frame_kind kind_of(struct call_sites *table, const void *address)
 
 ALWAYS_INLINE void take_stack(struct stack *stack, int most, const void *return_address)
 {
+    stack->positions = NULL;
     stack->count = unwind ? unwind(stack->addresses, most) : 0;
     if (stack->count > 0)
         return;
@@ -105,6 +113,19 @@ static int caller_in(struct call_sites *table, const struct stack *stack)
     return frame;
 }
 
+static void set_script_frames(struct record_call_site *section, const struct stack *stack)
+{
+    struct script_line line;
+    for (int i = 0; i < stack->count; i++) {
+        if (!python_frames_describe(&stack->positions[i], &line))
+            continue;
+        uint64_t frame = script_frame_on_record(&line, section->frame_count > 0);
+        if (!frame)
+            return;
+        section->frames[section->frame_count++] = frame;
+    }
+}
+
 /* What is above the C library started the program or its thread. */
 static void set_frames(struct call_sites *table, struct record_call_site *section,
                        const struct stack *stack)
@@ -113,7 +134,7 @@ static void set_frames(struct call_sites *table, struct record_call_site *sectio
         enum frame_kind kind = kind_of(table, stack->addresses[i]);
         if (kind == FRAME_OF_LIBC)
             break;
-        if (kind == FRAME_OF_PROGRAM)
+        if (kind != FRAME_OF_LIBRARY)
             section->frames[section->frame_count++] = frame_on_record(stack->addresses[i]);
     }
 }
@@ -158,7 +179,10 @@ static unsigned find_or_add(struct call_sites *table, unsigned function, const s
                             uint32_t flags)
 {
     struct record_call_site wanted = {.flags = flags};
-    set_frames(table, &wanted, stack);
+    if (stack->positions)
+        set_script_frames(&wanted, stack);
+    else
+        set_frames(table, &wanted, stack);
     unsigned number = number_of(identity_of(table, function, &wanted));
     if (!number && made_count >= MAX_CALL_SITES) {
         wanted = (struct record_call_site){0};
@@ -238,11 +262,38 @@ ALWAYS_INLINE unsigned number_by_caller(struct call_sites *table, unsigned funct
     return learn(table, key, function, &stack);
 }
 
+/* A binding makes all of a script's calls from the same few addresses, so this is done at each
+ * call. 0 if the thread is in no script, as when mpi4py ends MPI. */
+static unsigned number_by_script(struct call_sites *table, unsigned function, bool by_stack)
+{
+    struct script_position positions[STACK_DEPTH];
+    size_t count = python_frames_take(positions, by_stack ? STACK_DEPTH : 1);
+    uint64_t key = function;
+    for (size_t i = 0; i < count; i++)
+        key = (key << 5 | key >> 59) ^ positions[i].identity;
+    key = by_stack ? key | KEY_OF_STACK : key & ~KEY_OF_STACK;
+    unsigned number = count ? call_sites_known(table, key) : 0;
+    if (number || !count || (by_stack && made_count >= MAX_CALL_SITES_BY_STACK))
+        return number;
+    /* Code that is compiled anew for each call would else fill the table without end. */
+    static atomic_uint learnt;
+    if (learnt >= MAX_SCRIPT_POSITIONS)
+        return 0;
+    learnt++;
+    struct stack stack = {(int)python_frames_take(positions, STACK_DEPTH), positions, {0}};
+    return learn(table, key, function, &stack);
+}
+
 unsigned call_site_find(struct call_sites *table, unsigned function, const void *return_address,
                         bool by_stack)
 {
     int saved_errno = errno;
-    unsigned number = by_stack ? number_by_stack(table, function, return_address) : 0;
+    bool is_of_script = kind_of(table, return_address) == FRAME_OF_PYTHON_BINDING;
+    unsigned number = !by_stack      ? 0
+                      : is_of_script ? number_by_script(table, function, true)
+                                     : number_by_stack(table, function, return_address);
+    if (!number && is_of_script)
+        number = number_by_script(table, function, false);
     if (!number)
         number = number_by_caller(table, function, return_address);
     errno = saved_errno;

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "common/hash.h"
+#include "formats/script.h"
 #include "injector/core/process.h"
 #include "injector/elf/object.h"
 
@@ -17,7 +18,7 @@
 /* A library that is closed and loaded again keeps its number, wherever it then lies. */
 static struct {
     uint64_t identity;
-    atomic_uintptr_t start;
+    atomic_uintptr_t start; /* 0 for a function of a script */
 } modules[MAX_MODULES + 1];
 
 static atomic_uint module_count;
@@ -133,25 +134,50 @@ static uint64_t identity_of(const struct object *object, const char *path)
     return identity;
 }
 
-static unsigned module_number(const struct object *object, const char *path)
+static unsigned known_module(uint64_t identity)
 {
-    uint64_t identity = identity_of(object, path);
-    for (unsigned number = 1; number <= module_count; number++) {
-        if (modules[number].identity == identity) {
-            modules[number].start = object->start;
-            return number;
-        }
-    }
+    unsigned number = module_count;
+    while (number > 0 && modules[number].identity != identity)
+        number--;
+    return number;
+}
+
+static unsigned add_module(uint64_t identity, uintptr_t start, const struct module_file *file)
+{
     struct record_module *module =
         module_count < MAX_MODULES ? record_reserve(sizeof *module) : NULL;
     if (!module)
         return 0;
     modules[module_count + 1].identity = identity;
-    modules[module_count + 1].start = object->start;
+    modules[module_count + 1].start = start;
     module->number = ++module_count;
-    describe(&module->file, object, path);
+    module->file = *file;
     record_publish(&module->section, RECORD_MODULE);
     return module_count;
+}
+
+static unsigned module_number(const struct object *object, const char *path)
+{
+    uint64_t identity = identity_of(object, path);
+    unsigned number = known_module(identity);
+    if (number) {
+        modules[number].start = object->start;
+        return number;
+    }
+    struct module_file file = {0};
+    describe(&file, object, path);
+    return add_module(identity, object->start, &file);
+}
+
+uint64_t script_frame_on_record(const struct script_line *line, bool is_caller)
+{
+    struct module_file file;
+    script_module(&file, line);
+    uint64_t identity = hash_text(file.path);
+    uint64_t number = known_module(identity);
+    if (!number && !(is_caller && module_count >= MAX_MODULES / 2))
+        number = add_module(identity, 0, &file);
+    return number ? number << FRAME_OFFSET_BITS | line->line : 0;
 }
 
 uint64_t frame_on_record(const void *address)
@@ -168,6 +194,8 @@ bool frames_have_moved(void)
 {
     for (unsigned number = 1; number <= module_count; number++) {
         struct object object;
+        if (!modules[number].start)
+            continue;
         const char *path = object_at(&object, modules[number].start);
         if (!path || object.start != modules[number].start ||
             identity_of(&object, path) != modules[number].identity)

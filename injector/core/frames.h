@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/script.h"
+
 /* Gives the calling thread's return addresses, the innermost first, and their number. */
 typedef int unwinder(void **addresses, int most);
 
@@ -21,6 +23,9 @@ unsigned frames_distance(const void *inner_address, const void *outer_address);
 
 /* The frame as a record has it. Puts its module on record if that is new. One thread at a time. */
 uint64_t frame_on_record(const void *address);
+
+/* The same for a script's line. A mere caller's gets 0 once half of the modules' room is taken. */
+uint64_t script_frame_on_record(const struct script_line *line, bool is_caller);
 
 /* True if a module on record is no longer where it was. Call inside the loader. */
 bool frames_have_moved(void);

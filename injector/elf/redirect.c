@@ -1,5 +1,6 @@
 #include "injector/elf/redirect.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 #if defined(__x86_64__)
@@ -35,7 +36,9 @@ void redirect_symbol(struct redirection *redirection, const char *name, void *ta
 
 /* One object whose references are being corrected. */
 struct rebinding {
-    const struct redirection *redirection;
+    const struct redirection *redirection; /* or else these two, for an import */
+    const char *name;
+    void *target;
     struct object object;
     void *unsealed; /* its read-only-after-relocation pages, once we have made them writable */
     size_t unsealed_bytes;
@@ -61,23 +64,31 @@ static bool make_writable(struct rebinding *rebinding, const void *slot)
     return true;
 }
 
+/* NULL if the slot is to stay as it is. */
+static void *new_target(const struct rebinding *rebinding, void *const *slot, const char *name)
+{
+    if (!rebinding->redirection)
+        return strcmp(name, rebinding->name) == 0 ? rebinding->target : NULL;
+    const struct object *library = rebinding->redirection->library;
+    /* A slot that points elsewhere belongs to another tool, or is still to be bound lazily. */
+    if (!object_holds(library, (uintptr_t)*slot) ||
+        !rebinding->redirection->initials[(uint8_t)name[0]])
+        return NULL;
+    void *target = object_address(library, name);
+    return object_holds(library, (uintptr_t)target) ? NULL : target;
+}
+
 static void rebind_slot(struct rebinding *rebinding, const Elf64_Rela *relocation)
 {
     const struct object *object = &rebinding->object;
-    const struct object *library = rebinding->redirection->library;
     uint32_t type = ELF64_R_TYPE(relocation->r_info);
     if ((type != CALL_SLOT && type != ADDRESS_SLOT && type != POINTER) || relocation->r_addend)
         return;
-    /* A slot that points elsewhere belongs to another tool, or is still to be bound lazily. */
     void **slot = (void **)(object->base + relocation->r_offset);
-    if (!object_holds(library, (uintptr_t)*slot))
-        return;
-    const char *name = object->strings + object->symbols[ELF64_R_SYM(relocation->r_info)].st_name;
-    if (!rebinding->redirection->initials[(uint8_t)name[0]])
-        return;
-    void *target = object_address(library, name);
-    bool redirected = target && !object_holds(library, (uintptr_t)target);
-    if (redirected && make_writable(rebinding, slot))
+    void *target =
+        new_target(rebinding, slot,
+                   object->strings + object->symbols[ELF64_R_SYM(relocation->r_info)].st_name);
+    if (target && make_writable(rebinding, slot))
         *slot = target;
 }
 
@@ -90,18 +101,27 @@ static void rebind_table(struct rebinding *rebinding, Elf64_Sxword table_tag, El
         rebind_slot(rebinding, &table[i]);
 }
 
+static void rebind(struct rebinding *rebinding)
+{
+    /* Relocations that name no symbol come first, and are most of the table. */
+    rebind_table(rebinding, DT_RELA, DT_RELASZ, object_tag(&rebinding->object, DT_RELACOUNT));
+    rebind_table(rebinding, DT_JMPREL, DT_PLTRELSZ, 0);
+    if (rebinding->unsealed)
+        mprotect(rebinding->unsealed, rebinding->unsealed_bytes, PROT_READ);
+}
+
 static int rebind_object(struct dl_phdr_info *info, size_t size, void *redirection)
 {
     (void)size;
     struct rebinding rebinding = {.redirection = redirection};
-    if (!object_read(&rebinding.object, info))
-        return 0;
-    /* Relocations that name no symbol come first, and are most of the table. */
-    rebind_table(&rebinding, DT_RELA, DT_RELASZ, object_tag(&rebinding.object, DT_RELACOUNT));
-    rebind_table(&rebinding, DT_JMPREL, DT_PLTRELSZ, 0);
-    if (rebinding.unsealed)
-        mprotect(rebinding.unsealed, rebinding.unsealed_bytes, PROT_READ);
+    if (object_read(&rebinding.object, info))
+        rebind(&rebinding);
     return 0;
+}
+
+void redirect_import(const struct object *object, const char *name, void *target)
+{
+    rebind(&(struct rebinding){.name = name, .target = target, .object = *object});
 }
 
 void redirect_end(const struct redirection *redirection)

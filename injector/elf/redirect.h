@@ -20,4 +20,7 @@ void redirect_symbol(struct redirection *redirection, const char *name, void *ta
  * loader has already resolved, in every loaded object. */
 void redirect_end(const struct redirection *redirection);
 
+/* Points one object's own calls of a function that it imports at `target`. */
+void redirect_import(const struct object *object, const char *name, void *target);
+
 #endif

@@ -57,6 +57,7 @@ static int scan_object(struct dl_phdr_info *info, size_t size, void *data)
     if (scan->position > objects_noted) {
         objects_noted = scan->position;
         note_library(info);
+        note_interpreter(info);
     }
     for (size_t i = 0; i < SOURCE_ROWS; i++)
         match(&sources[i], info, &scan->of_source[i]);
@@ -139,4 +140,5 @@ __attribute__((constructor)) static void start(int argc, char **argv)
     if (hook != on_object_start)
         take_over_hook(hook);
     scan_new_objects();
+    interpreters_start();
 }

@@ -24,6 +24,13 @@ void tell_of_reload(void);
  */
 void note_library(struct dl_phdr_info *info);
 
+/* Likewise. */
+void note_interpreter(const struct dl_phdr_info *info);
+
+/* Call once, as the process starts, and after that. A later call could displace a process that the
+ * program has itself told Yama to admit, as Open MPI does. */
+void interpreters_start(void);
+
 /* Call once, as the process starts. Keeps errno. */
 void note_launcher(int argc, char **argv);
 

@@ -86,18 +86,30 @@ static void describe_cpus(json_t *note, const json_t *run)
                  text_at(binding, "cpus"), text_at(node, "name"));
 }
 
+#define PACKAGES_IN_TEXT 20
+
+static void add_names(json_t *note, const char *title, const json_t *names)
+{
+    for (size_t i = 0; i < rows_in(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (name)
+            add_words(note, "%s%s", *text_at(note, "text") ? ", " : title, name);
+    }
+}
+
 static void add_libraries(json_t *blocks, json_t *libraries)
 {
     json_t *note = add_empty_paragraph(blocks, NOTE | HANGING);
     const char *kind = NULL;
     json_t *names = NULL;
     json_object_foreach (libraries, kind, names) {
-        for (size_t i = 0; i < rows_in(names); i++) {
-            const char *name = json_string_value(json_array_get(names, i));
-            if (name)
-                add_words(note, "%s%s", *text_at(note, "text") ? ", " : "Libraries: ", name);
-        }
+        if (!g_str_equal(kind, "python"))
+            add_names(note, "Libraries: ", names);
     }
+    names = member_at(libraries, "python");
+    add_names(add_empty_paragraph(blocks, NOTE | HANGING |
+                                              (rows_in(names) > PACKAGES_IN_TEXT ? PAGE_ONLY : 0)),
+              "Python packages: ", names);
 }
 
 static void add_sections(json_t *sections, const json_t *run)

@@ -29,7 +29,10 @@ static const struct term kinds[] = {
     {"openmp", "OpenMP runtime", "Mostly threads that spin while they wait for the others."},
     {"blas", "BLAS and LAPACK", "Libraries for linear algebra."},
     {"gpu", "GPU runtime", "The GPU's driver, mostly spinning while it waits for the GPU."},
-    {"interpreter", "Interpreter", "Python or its like, running the script's own lines."},
+    {"interpreter", "Interpreter",
+     "Python or its like, where the script's functions are not known."},
+    {"package", "Packages", "The libraries that a script uses, such as NumPy or Python's own."},
+    {"distributed", "torch.distributed", "Mostly ranks that wait for each other."},
     {"system", "System libraries", "The C, C++, Fortran and maths libraries."},
     {"kernel", "Kernel", "System calls and page faults."},
     {0},
@@ -191,7 +194,8 @@ static void add_callers(json_t *blocks, const json_t *callers, unsigned marks)
                            ? function_cell(row)
                            : text_cell("(%s)", kind_words(text_at(row, "kind")));
         /* A function's own lines are no help if its time is in what it calls. */
-        bool has_line = 2 * figure_at(row, "own_share") >= figure_at(row, "share");
+        bool has_line =
+            is_set(row, "script") || 2 * figure_at(row, "own_share") >= figure_at(row, "share");
         add_row(table, is_in_text ? 0 : PAGE_ONLY, row,
                 CELLS(fitted_cell(name, NAME_COLUMNS, "", is_in_text),
                       has_line
@@ -308,7 +312,7 @@ static void add_sections(json_t *sections, const json_t *run)
         if (g_str_equal(text_at(json_array_get(member_at(sampling, "callers"), 0), "kind"),
                         "interpreter"))
             add_paragraph(blocks, NOTE,
-                          "jobprof does not see the functions of a script, as in Python or R.");
+                          "jobprof sees the functions of a script only in Python and R.");
         add_differences(blocks, member_at(sampling, "ranks"));
         add_libraries(blocks, member_at(sampling, "libraries"));
         add_mode_hint(blocks, run, "sample", "each function and line");

@@ -10,7 +10,7 @@
 #include "server/server.h"
 
 #define MAX_FUNCTIONS 48
-#define MAX_LIBRARIES 16
+#define MAX_LIBRARIES 128
 #define MAX_FINDINGS 24
 #define MAX_SLOW_NODES 4
 #define MAX_LINES_READ 2000

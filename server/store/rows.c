@@ -21,7 +21,7 @@ static const struct quota {
     enum dimension dimension;
     int64_t names;
 } quotas[] = {
-    {DIMENSION_APP, 200},    {DIMENSION_FUNCTION, 500},  {DIMENSION_LIBRARY, 100},
+    {DIMENSION_APP, 200},    {DIMENSION_FUNCTION, 500},  {DIMENSION_LIBRARY, 500},
     {DIMENSION_FINDING, 50}, {DIMENSION_SLOW_NODE, 200},
 };
 

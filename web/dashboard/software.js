@@ -1,7 +1,8 @@
 "use strict";
 /* What the jobs load, and how they use MPI. */
 
-const LIBRARY_KINDS = new Map([["mpi", "MPI"], ["blas", "Linear algebra"], ["gpu", "GPU"]]);
+const LIBRARY_KINDS = new Map([["mpi", "MPI"], ["blas", "Linear algebra"], ["gpu", "GPU"],
+    ["python", "Python package"]]);
 
 /** @param {Json} answer */
 function librariesCard(answer) {
@@ -11,7 +12,7 @@ function librariesCard(answer) {
         jobsColumn(),
         withBars(hoursColumn("CPU-hours", "cpu_hours", {meaning: "Of the runs that loaded it."}),
             rows, "compute"),
-    ], "No MPI, linear algebra or GPU library was seen in these jobs."));
+    ], "No MPI, linear algebra, GPU or Python library was seen in these jobs."));
 }
 
 /** @param {Json} answer */

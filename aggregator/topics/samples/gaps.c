@@ -1,5 +1,6 @@
 /* Why a run has no profile, or what its profile lacks. */
 #include "aggregator/topics/samples/profile.h"
+#include "formats/script.h"
 
 /* Of the samples. Less is not worth a paragraph. */
 #define NOTABLE_SHARE 0.05
@@ -72,7 +73,9 @@ enum lack {
 /* The user can rebuild only the program's own code. */
 static enum lack lack_of(const struct hot_function *function)
 {
-    if (!function->frame.module[0] || function->hottest_line)
+    if (!function->frame.module[0] || function->hottest_line ||
+        (function->frame.flags & FRAME_OF_SCRIPT) ||
+        g_str_equal(function->frame.module, JIT_MODULE))
         return LACKS_NOTHING;
     return function->frame.flags & FRAME_UNREADABLE ? LACKS_FILE
            : function->frame.flags & FRAME_UNNAMED  ? LACKS_NAME
@@ -126,6 +129,45 @@ static void explain_names(json_t *missing, const struct profile *profile, bool h
     }
 }
 
+static void explain_scripts(json_t *missing, const struct profile *profile, uint32_t flags)
+{
+    static const struct {
+        uint32_t flag;
+        const char *why;
+        const char *remedy;
+    } causes[] = {
+        {SAMPLING_UNKNOWN_INTERPRETER, "jobprof does not know this version of the interpreter",
+         "Use CPython 3.8 to 3.14, or R from 3.5 on."},
+        {SAMPLING_CLOSED_INTERPRETER,
+         "the kernel did not let jobprof read the interpreter's memory",
+         "Ask the admins for a kernel.yama.ptrace_scope of 1 or 0."},
+        {SAMPLING_TORN_SCRIPT,
+         "its stack had changed, or its process had ended, before it was read",
+         "Give each process more to do, or leave a CPU of the node free."},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(causes); i++) {
+        if ((flags & causes[i].flag) &&
+            profile->ownerless_as[KIND_INTERPRETER] > NOTABLE_SHARE * profile->root.total_samples) {
+            missing_add(missing, "the script's functions in some samples", causes[i].why,
+                        causes[i].remedy);
+            return;
+        }
+    }
+}
+
+static void explain_jit(json_t *missing, const struct profile *profile)
+{
+    double unnamed = 0;
+    for (guint i = 0; i < profile->functions->values->len; i++) {
+        const struct hot_function *function = profile->functions->values->pdata[i];
+        unnamed += g_str_equal(function->frame.function, JIT_MODULE) ? function->samples : 0;
+    }
+    if (unnamed > NOTABLE_SHARE * profile->root.total_samples)
+        missing_add(missing, "the names of just-in-time code", "the program has not written them",
+                    "Give Java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or Node "
+                    "--perf-basic-prof. For Julia, set ENABLE_JITPROFILING=1.");
+}
+
 void explain_profile(json_t *missing, const struct run *run, const struct profile *profile)
 {
     uint32_t flags = 0;
@@ -135,7 +177,11 @@ void explain_profile(json_t *missing, const struct run *run, const struct profil
             explain_step(missing, samples, profile != NULL);
         flags |= samples ? samples->flags : 0;
     }
-    /* What light samples lack is as it is meant to be. */
+    if (profile) {
+        explain_scripts(missing, profile, flags);
+        explain_jit(missing, profile);
+    }
+    /* What else light samples lack is as it is meant to be. */
     if (!profile || (flags & SAMPLING_IS_LIGHT))
         return;
     const struct step *own = run_own_step(run);

@@ -138,7 +138,9 @@ static void read_slice(struct reading *at, void *section)
     struct step_samples *samples = state_find(at->step->states, &samples_state);
     if (!samples || !samples->run_keys->len || sums->frame >= samples->of_part->len ||
         samples->slices->len == MAX_SLICES || sums->all > MAX_SAMPLES_OF_STACK || !sums->all ||
-        sums->total > sums->all || sums->own > sums->total || sums->asleep > sums->own)
+        sums->total > sums->all || sums->own > sums->total || sums->asleep > sums->own ||
+        sums->awaiting_gil > sums->asleep || sums->all_in_scripts > sums->all ||
+        sums->all_awaiting_peers > sums->all_in_scripts)
         return;
     const struct part_slice *before =
         samples->slices->len > samples->first_slice

@@ -2,6 +2,7 @@
 
 #include "common/common.h"
 #include "common/names.h"
+#include "formats/script.h"
 
 /* Of C's, C++'s and Fortran's own libraries. */
 #define IO_FUNCTIONS                                                                               \
@@ -18,8 +19,8 @@ static void free_call(void *call)
 
 static struct hot_function *find_function(struct profile *profile, const struct frame *frame)
 {
-    struct map_key key =
-        KEY((uintptr_t)frame->function, (uintptr_t)frame->module, frame->flags & FRAME_MARKS);
+    struct map_key key = KEY((uintptr_t)frame->function, (uintptr_t)frame->module,
+                             frame->flags & (FRAME_MARKS | FRAME_OF_PACKAGE));
     struct hot_function *function = map_find(profile->functions, key);
     if (!function) {
         function = map_get(profile->functions, key, NULL);
@@ -96,19 +97,17 @@ static struct hot_function *whole_module(struct profile *profile, const struct f
                          &(struct frame){frame->module, frame->module, "", 0, FRAME_UNNAMED});
 }
 
-/* The innermost of the user's own functions, or NULL. Time in a runtime is spent waiting for
- * others, and says nothing of its caller. */
-static struct hot_function *find_owner(struct profile *profile, const GPtrArray *frames,
-                                       const struct sampled_stack *stack, enum kind kind)
+/* The frame of the innermost of the user's own functions, or NULL. */
+static const struct frame *find_owner(struct profile *profile, const GPtrArray *frames,
+                                      const struct sampled_stack *stack, enum kind kind)
 {
-    for (size_t depth = 0; depth < stack->depth && kind != KIND_MPI && kind != KIND_OPENMP &&
-                           kind != KIND_INTERPRETER;
-         depth++) {
+    for (size_t depth = 0; depth < stack->depth && !is_runtime(kind); depth++) {
         const struct frame *frame = frames->pdata[stack->frames[depth]];
-        struct hot_function *function = find_function(profile, frame);
-        if (function->own_kind == KIND_PROGRAM && !(frame->flags & FRAME_MARKS) &&
-            !is_jobprofs(frame->module))
-            return frame->flags & FRAME_UNNAMED ? whole_module(profile, frame) : function;
+        /* What has started an interpreter does not own its time, but compiled script code does. */
+        bool is_script = (frame->flags & FRAME_OF_SCRIPT) || g_str_equal(frame->module, JIT_MODULE);
+        if (find_function(profile, frame)->own_kind == KIND_PROGRAM &&
+            !(frame->flags & FRAME_MARKS) && !is_jobprofs(frame->module))
+            return kind != KIND_INTERPRETER || is_script ? frame : NULL;
     }
     return NULL;
 }
@@ -147,7 +146,13 @@ static void add_stack(struct profile *profile, const GPtrArray *frames,
     function->samples += samples;
     function->samples_as[kind] += samples;
     profile->samples_as[kind] += samples;
-    struct hot_function *owner = find_owner(profile, frames, stack, kind);
+    const struct frame *owning = find_owner(profile, frames, stack, kind);
+    struct hot_function *owner = !owning                         ? NULL
+                                 : owning->flags & FRAME_UNNAMED ? whole_module(profile, owning)
+                                                                 : find_function(profile, owning);
+    /* A script's line is mostly a call of a package, which the user cannot change. */
+    if (owner && owning != frame && (owning->flags & FRAME_OF_SCRIPT) && owning->line)
+        add_to_line(profile, owner, owning, samples);
     if (owner && !is_in_parallel_region(profile, frames, stack))
         owner->serial_samples += samples;
     if (owner && is_in_io(profile, frames, stack, owner))

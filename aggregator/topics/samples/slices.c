@@ -53,6 +53,8 @@ static void add_slice(struct sliced *sliced, const struct slice *slice, double w
     function->asleep += weight * (double)slice->sums.asleep;
     sliced->all += slice->is_first ? weight * (double)slice->sums.all : 0;
     sliced->asleep += weight * (double)slice->sums.asleep;
+    function->awaiting_gil += weight * (double)slice->sums.awaiting_gil;
+    sliced->awaiting_gil += weight * (double)slice->sums.awaiting_gil;
     sliced->slices += slice->is_first;
 }
 
@@ -81,7 +83,7 @@ static int compare_owns(const void *first, const void *second)
 
 static struct sliced sliced_create(void)
 {
-    return (struct sliced){map_create(sizeof(struct sliced_function), g_free), 0, 0, 0};
+    return (struct sliced){map_create(sizeof(struct sliced_function), g_free), 0, 0, 0, 0};
 }
 
 struct sliced sliced_by_ranks(const struct run *run, const char *rank_set, bool in_set)
@@ -96,6 +98,22 @@ struct sliced sliced_by_ranks(const struct run *run, const char *rank_set, bool 
     }
     g_ptr_array_sort(sliced.functions->values, compare_owns);
     return sliced;
+}
+
+GArray *shares_awaiting_peers(const struct run *run)
+{
+    GArray *shares = g_array_new(FALSE, FALSE, sizeof(double));
+    g_autoptr(GPtrArray) slices = slices_of(run, false);
+    for (guint i = 0; i < slices->len; i++) {
+        const struct part_slice *sums = &((const struct slice *)slices->pdata[i])->sums;
+        if (sums->rank < 0 || sums->rank >= 1 << PID_BITS || !sums->all_in_scripts)
+            continue;
+        while (shares->len <= (guint)sums->rank)
+            g_array_append_vals(shares, &(double){NAN}, 1);
+        g_array_index(shares, double, sums->rank) =
+            (double)sums->all_awaiting_peers / (double)sums->all_in_scripts;
+    }
+    return shares;
 }
 
 static struct sliced sliced_between(const GPtrArray *slices, uint64_t origin_unix_ns, double from_s,

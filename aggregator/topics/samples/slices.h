@@ -12,12 +12,14 @@ struct sliced_function {
     double total;
     double own;
     double asleep;
+    double awaiting_gil;
 };
 
 typedef struct sliced {
     struct map *functions; /* struct sliced_function, the one with the most of its own first */
     double all;
-    double asleep; /* in any of them */
+    double asleep; /* these two in any of them */
+    double awaiting_gil;
     unsigned slices;
 } sliced_t;
 
@@ -33,6 +35,9 @@ struct sliced sliced_by_time(const struct run *run, double from_s, double to_s);
 
 /* All zeros if that function has no samples there. */
 struct sliced_function sliced_like(const struct sliced *sliced, const struct frame *frame);
+
+/* Of double, by rank: the share of its scripts' time in torch.distributed, or NAN. */
+GArray *shares_awaiting_peers(const struct run *run);
 
 /* The members `ranks` and `periods` of `sampling`. */
 json_t *ranks_that_differ(const struct run *run, double samples);

@@ -99,6 +99,7 @@ static json_t *callers_summary(const struct profile *profile)
             continue;
         json_t *row = place_summary(function, function->hottest_line);
         json_object_set_new(row, "kind", json_string(kind_name(KIND_PROGRAM)));
+        json_object_set_new(row, "script", json_boolean(function->frame.flags & FRAME_OF_SCRIPT));
         set_amount(row, profile, function->with_libraries);
         json_object_set_new(row, "own_share",
                             function->frame.flags & FRAME_UNNAMED
@@ -109,8 +110,8 @@ static json_t *callers_summary(const struct profile *profile)
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         if (!is_listed(profile, profile->ownerless_as[kind]))
             continue;
-        json_t *row = json_pack("{s:n, s:n, s:n, s:n, s:s, s:n}", "function", "module", "file",
-                                "line", "kind", kind_name(kind), "own_share");
+        json_t *row = json_pack("{s:n, s:n, s:n, s:n, s:s, s:b, s:n}", "function", "module", "file",
+                                "line", "kind", kind_name(kind), "script", false, "own_share");
         set_amount(row, profile, profile->ownerless_as[kind]);
         insert_by_share(list, row);
     }
@@ -253,7 +254,8 @@ const struct topic samples_topic = {
     .details = details,
     .uploaded_of_run =
         "hotspots(function module kind inlined unoptimized share time_s samples total_share) "
-        "sampling(* event callers(function module kind share time_s samples own_share) libraries(* "
+        "sampling(* event callers(function module kind script share time_s samples own_share) "
+        "libraries(* "
         "module) kinds(* kind) lines() flame(* frames(* function kind)) "
         "ranks(* rank_set node function) periods(* functions(* function)))",
     .forget_private_texts = forget_files,

@@ -1,0 +1,106 @@
+#include "collectors/scripts/remote.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/uio.h>
+
+/* No page is smaller, so a block can be read whole or not at all. */
+#define BLOCK_BYTES 512
+#define MAX_BLOCKS 512
+#define SLOTS (2 * MAX_BLOCKS)
+
+static struct {
+    struct memory memory;
+    pid_t pid;
+    bool was_refused;
+    unsigned count;
+    uint16_t slots[SLOTS]; /* a hash table of the blocks' indices, plus 1 */
+    struct iovec blocks[MAX_BLOCKS];
+    bool is_needed[MAX_BLOCKS];
+    char contents[MAX_BLOCKS][BLOCK_BYTES];
+} remote;
+
+static uint16_t *slot_of(uint64_t address)
+{
+    size_t slot = address / BLOCK_BYTES * 31 % SLOTS;
+    while (remote.slots[slot] && remote.blocks[remote.slots[slot] - 1].iov_base != (void *)address)
+        slot = (slot + 1) % SLOTS;
+    return &remote.slots[slot];
+}
+
+/* The kernel stops at the first that is not there. Returns how many it has given. */
+static size_t fetch(const uint64_t *addresses, size_t count)
+{
+    struct iovec *blocks = remote.blocks + remote.count;
+    for (size_t i = 0; i < count; i++)
+        blocks[i] = (struct iovec){(void *)addresses[i], BLOCK_BYTES};
+    ssize_t bytes = process_vm_readv(
+        remote.pid, &(struct iovec){remote.contents[remote.count], count * BLOCK_BYTES}, 1, blocks,
+        count, 0);
+    remote.was_refused |= bytes < 0 && (errno == EPERM || errno == ENOSYS);
+    size_t fetched = bytes > 0 ? (size_t)bytes / BLOCK_BYTES : 0;
+    for (size_t i = 0; i < fetched; i++) {
+        remote.is_needed[remote.count] = false;
+        *slot_of(addresses[i]) = (uint16_t)++remote.count;
+    }
+    return fetched;
+}
+
+static void forget_blocks(void)
+{
+    remote.count = 0;
+    memset(remote.slots, 0, sizeof remote.slots);
+}
+
+static const char *block_at(uint64_t address)
+{
+    unsigned number = *slot_of(address);
+    if (!number && remote.count == MAX_BLOCKS)
+        forget_blocks();
+    if (!number && fetch(&address, 1))
+        number = remote.count;
+    if (!number)
+        return NULL;
+    remote.is_needed[number - 1] = true;
+    return remote.contents[number - 1];
+}
+
+static bool read_remote(struct memory *memory, uint64_t address, void *into, size_t size)
+{
+    (void)memory;
+    for (size_t done = 0; done < size;) {
+        size_t offset = (address + done) % BLOCK_BYTES;
+        size_t piece = MIN(size - done, BLOCK_BYTES - offset);
+        const char *block = block_at(address + done - offset);
+        if (!block)
+            return false;
+        memcpy((char *)into + done, block + offset, piece);
+        done += piece;
+    }
+    return true;
+}
+
+struct memory *remote_begin(pid_t pid, const GArray *expected)
+{
+    remote.memory = (struct memory){read_remote, false};
+    remote.pid = pid;
+    remote.was_refused = false;
+    forget_blocks();
+    if (expected && expected->len)
+        fetch((const uint64_t *)expected->data, MIN(expected->len, MAX_BLOCKS));
+    return &remote.memory;
+}
+
+void remote_list_needed(GArray *blocks)
+{
+    g_array_set_size(blocks, 0);
+    for (unsigned i = 0; i < remote.count; i++) {
+        if (remote.is_needed[i])
+            g_array_append_vals(blocks, &(uint64_t){(uintptr_t)remote.blocks[i].iov_base}, 1);
+    }
+}
+
+bool remote_was_refused(void)
+{
+    return remote.was_refused;
+}
