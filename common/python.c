@@ -303,8 +303,8 @@ void python_describe(const struct python *python, struct memory *memory,
               sizeof line->function);
     read_text(python, memory, memory_word(memory, code + at[CODE_FILE]), line->file,
               sizeof line->file);
-    /* From 3.13 on, a call of a class has such a frame of the interpreter's own. */
-    if (strcmp(line->file, "__init__") == 0) {
+    /* These are the interpreter's own, for an import and from 3.13 on for a call of a class. */
+    if (strcmp(line->file, "__init__") == 0 || strstr(line->file, "<frozen importlib._bootstrap")) {
         *line->function = '\0';
         return;
     }

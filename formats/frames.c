@@ -95,10 +95,11 @@ static const char *path_in_packages(const char *path)
     return NULL;
 }
 
+/* Python's frozen modules and the code that packages generate have names in angle brackets. */
 bool is_package_file(const char *path)
 {
-    return path_in_packages(path) || g_str_has_prefix(path, "<frozen ") ||
-           g_str_equal(path, R_PACKAGE);
+    return path_in_packages(path) ||
+           (*path == '<' && !name_is_listed_exactly("<string> <stdin> <ipython* " R_SCRIPT, path));
 }
 
 static void cut_suffix(char *text, const char *suffix)

@@ -261,10 +261,11 @@ static bool is_entry_point(const struct part_frame *frame)
 /* Below a script, native code without lines is some library's, and its time is that of the line
  * that has called it. If the user has written none of the script, the program is installed, and its
  * packages are taken for the user's own. */
-static void tell_packages_from_program(struct naming *naming, struct sampled_stack *named)
+static void tell_packages_from_program(struct naming *naming, struct sampled_stack *named,
+                                       bool is_cut)
 {
     size_t script_end = 0;
-    bool is_installed = true;
+    bool is_installed = !is_cut;
     for (size_t depth = 0; depth < named->depth; depth++) {
         const struct part_frame *frame = frame_in(naming, named, depth);
         if (!(frame->flags & FRAME_OF_SCRIPT))
@@ -306,7 +307,7 @@ void naming_translate(struct naming *naming, const struct sampled_stack *sampled
                 named->frames[named->depth++] = g_array_index(address->functions, guint, i);
         }
     }
-    tell_packages_from_program(naming, named);
+    tell_packages_from_program(naming, named, is_cut);
     if (named->depth == 0)
         named->frames[named->depth++] = index_of_mark(naming, 0, "[unknown]");
     if (is_cut)

@@ -176,12 +176,15 @@ static void add_mapping(struct processes *processes, struct process *process,
 }
 
 /* It changes with an exec, and with each library that is loaded. */
-static uint64_t code_print_of(pid_t pid)
+static uint64_t code_print_of(struct process *process)
 {
     char text[4096];
     struct proc_status status = {0};
-    proc_read_status(pid, &status);
-    kernel_file_read(text, sizeof text, "/proc/%d/status", pid);
+    proc_read_status(process->pid, &status);
+    if (status.stack_start && process->stack_start && status.stack_start != process->stack_start)
+        forget_program(process);
+    process->stack_start = status.stack_start;
+    kernel_file_read(text, sizeof text, "/proc/%d/status", process->pid);
     return hash_add(status.stack_start, kernel_bytes(text, "VmLib:"));
 }
 
@@ -190,7 +193,7 @@ static void read_from_proc(struct processes *processes, struct process *process)
 {
     uint64_t earlier_print = process->code_print;
     process->is_stale = false;
-    process->code_print = code_print_of(process->pid);
+    process->code_print = code_print_of(process);
     if (process->code_print == earlier_print)
         return;
     /* Not by comm, where it may have put a title with its arguments. */
@@ -199,7 +202,11 @@ static void read_from_proc(struct processes *processes, struct process *process)
     if (file && strrchr(file, '/'))
         strncpy(process->program.name, strrchr(file, '/') + 1, sizeof process->program.name - 1);
     g_autoptr(FILE) maps = proc_open_maps(process->pid);
-    for (struct proc_mapping line; maps && proc_next_mapping(maps, &line);) {
+    bool is_first = true;
+    for (struct proc_mapping line; maps && proc_next_mapping(maps, &line); is_first = false) {
+        /* It may have executed another program. One that has ended lists nothing. */
+        if (is_first)
+            g_array_set_size(process->mappings, 0);
         struct mapping mapping = {
             .start = line.start, .end = line.end, .file_offset = line.offset, .inode = line.inode};
         if (line.rights[2] == 'x')

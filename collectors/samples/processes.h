@@ -16,6 +16,7 @@ struct process {
     GPtrArray *modules;
     int threads;
     bool is_stale;            /* records of it may have been lost */
+    uint64_t stack_start;     /* as /proc last had it, or 0 */
     uint64_t code_print;      /* what its code was like when /proc was last read, or 0 */
     const struct module *jit; /* these four may be NULL */
     char *jitdump_path;

@@ -28,6 +28,7 @@ struct sampler {
     GRand *random;
     struct sampled_stack *stack;
     uint64_t start_ns;
+    int64_t least_lag_ns; /* from a sample's time to ours */
 };
 
 /* The kernel's records. */
@@ -63,7 +64,8 @@ struct sampler *sampler_create(struct profile *profile)
                                 UNWOUND_AT_FIRST,
                                 g_rand_new_with_seed(1),
                                 g_malloc(stack_bytes(MAX_UNWOUND_FRAMES + 1)),
-                                clock_ns(CLOCK_MONOTONIC)};
+                                clock_ns(CLOCK_MONOTONIC),
+                                INT64_MAX};
     return sampler;
 }
 
@@ -108,6 +110,14 @@ static bool is_whole(const struct sample_record *sample)
              reserved_bytes[1 + *reserved_bytes / sizeof(uint64_t)] <= *reserved_bytes));
 }
 
+/* In a time namespace, our clock differs from that of the samples. */
+static uint64_t age_ns(struct sampler *sampler, const struct sample_record *sample)
+{
+    int64_t lag_ns = (int64_t)(clock_ns(CLOCK_MONOTONIC) - sample->time_ns);
+    sampler->least_lag_ns = MIN(sampler->least_lag_ns, lag_ns);
+    return (uint64_t)(lag_ns - sampler->least_lag_ns);
+}
+
 pid_t thread_of_sample(const struct perf_event_header *record)
 {
     return ((const struct sample_record *)record)->thread;
@@ -129,7 +139,7 @@ unwind_sample(struct sampler *sampler, const struct perf_event_header *record, b
                                       sample->thread,
                                       &state,
                                       sampler->unwinder->stack_pointers,
-                                      excess(clock_ns(CLOCK_MONOTONIC), sample->time_ns),
+                                      age_ns(sampler, sample),
                                       0};
         if (reads_script)
             scripts_join(sampler->scripts, &native, sampler->stack);

@@ -137,15 +137,20 @@ static struct sampled_stack *unwind_running(struct sampler *sampler, pid_t threa
     return stack;
 }
 
-static void add_thread(struct profile *profile, struct sampler *sampler, pid_t pid, pid_t thread)
+/* Returns whether it is of a rank of torchrun's, which then owns the stack. */
+static bool add_thread(struct profile *profile, struct sampler *sampler, pid_t pid, pid_t thread)
 {
     struct sampled_stack *stack = NULL;
     for (int try = 0; try < TRIES && !stack; try++) {
         stack = sampler_unwind_asleep(sampler, pid, thread);
         stack = stack ? stack : unwind_running(sampler, thread);
     }
+    uint32_t owner = processes_find(sampler_processes(sampler), pid)->owner;
+    if (stack && (owner & LAUNCHED_RANK))
+        stack->owner = owner;
     if (stack)
         stacks_add(profile->stacks, stack);
+    return owner & LAUNCHED_RANK;
 }
 
 /* Of pid_t: those that have not ended. */
@@ -181,8 +186,9 @@ void take_snapshot(struct profile *profile, const char *step_spool)
         for (guint j = 0; threads && left && j < threads->len; j++, left--) {
             pid_t thread = g_array_index(threads, pid_t, j);
             enum thread_state state = sleep_of(pid, thread).state;
-            if (state != THREAD_STANDS_BY && state != THREAD_ENDED)
-                add_thread(profile, sampler, pid, thread);
+            if (state != THREAD_STANDS_BY && state != THREAD_ENDED &&
+                add_thread(profile, sampler, pid, thread))
+                break;
         }
     }
 }

@@ -11,6 +11,9 @@
 #define MAX_NATIVE_FRAMES 48
 #define MAX_SCRIPT_FRAMES (MAX_UNWOUND_FRAMES - MAX_NATIVE_FRAMES)
 
+/* With those that are left out, of which each import has five. */
+#define MAX_POSITIONS 320
+
 /* This leaves room for libraries that come later. */
 #define MAX_MODULES_FOR_SCRIPTS (MAX_SAMPLED_MODULES - 1024)
 
@@ -69,7 +72,8 @@ struct script {
     uint64_t shift; /* from the module's addresses to the process's */
     void *opened;
     GHashTable *threads;
-    GHashTable *frames; /* by their positions' identities */
+    GHashTable *frames;  /* by their positions' identities */
+    bool was_unreadable; /* so it is opened again */
 };
 
 struct scripts *scripts_create(GPtrArray *modules, uint32_t *flags)
@@ -172,7 +176,7 @@ static struct script *open_script(struct scripts *scripts, struct process *proce
 {
     uint64_t shift = process_shift(process, host->module);
     struct script *script = process->script;
-    if (script && script->host == host && script->shift == shift)
+    if (script && script->host == host && script->shift == shift && !script->was_unreadable)
         return script;
     script = g_new(struct script, 1);
     *script = (struct script){{address_of},
@@ -180,9 +184,11 @@ static struct script *open_script(struct scripts *scripts, struct process *proce
                               shift,
                               NULL,
                               g_hash_table_new_full(NULL, NULL, NULL, free_thread),
-                              g_hash_table_new(NULL, NULL)};
+                              g_hash_table_new(NULL, NULL),
+                              false};
     struct memory *memory = remote_begin(process->pid, NULL);
     script->opened = host->interpreter->open(memory, &script->symbols);
+    script->was_unreadable = memory->has_failed && !remote_was_refused();
     process_set_script(process, script, free_script);
     take_rank(process);
     if (!script->opened)
@@ -262,7 +268,7 @@ struct reading {
 static bool read_once(struct scripts *scripts, struct script *script, struct thread *thread,
                       struct reading *reading)
 {
-    struct script_position positions[MAX_SCRIPT_FRAMES + 1];
+    struct script_position positions[MAX_POSITIONS];
     struct memory *memory = remote_begin(thread->known.pid, thread->blocks);
     size_t count = script->host->interpreter->read_stack(script->opened, memory, &thread->known,
                                                          positions, G_N_ELEMENTS(positions));
@@ -272,11 +278,12 @@ static bool read_once(struct scripts *scripts, struct script *script, struct thr
     remote_list_needed(thread->blocks);
     struct frames *frames = &reading->frames;
     frames->count = 0;
-    frames->is_cut = count > MAX_SCRIPT_FRAMES;
-    for (size_t i = 0; i < MIN(count, MAX_SCRIPT_FRAMES); i++) {
-        frames->each[frames->count] = frame_at(scripts, script, memory, &positions[i]);
+    size_t next = 0;
+    for (; next < count && frames->count < MAX_SCRIPT_FRAMES; next++) {
+        frames->each[frames->count] = frame_at(scripts, script, memory, &positions[next]);
         frames->count += frames->each[frames->count] != 0;
     }
+    frames->is_cut = next < count || count == MAX_POSITIONS;
     return !memory->has_failed;
 }
 

@@ -129,6 +129,8 @@ void snapshot_write_frames(const GArray *frames, struct part_writer *writer)
 
 static struct part_snapshot_thread thread_of(const struct named_stack *stack, int rank)
 {
+    if ((uint32_t)stack->pid & LAUNCHED_RANK)
+        rank = (int)((uint32_t)stack->pid & ~LAUNCHED_RANK);
     struct part_snapshot_thread thread = {
         .stack = snapshot_stack_of(stack->frames), .rank = rank, .threads = stack->threads};
     SET_TEXT(thread.program, stack->program);

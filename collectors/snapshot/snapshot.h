@@ -10,7 +10,7 @@
 #include "formats/snapshot.h"
 
 struct named_stack {
-    int pid;
+    int pid; /* or with LAUNCHED_RANK the number of such a rank */
     unsigned threads;
     bool has_overflowed;
     char program[16];

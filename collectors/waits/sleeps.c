@@ -18,8 +18,9 @@ enum {
     NOT_KNOWN
 };
 
-/* Their work is done elsewhere, by another step or on another node. */
-#define LAUNCHERS "srun salloc sbatch ssh mpirun* mpiexec* orte* prte* hydra_* slurmstepd"
+/* Their work is done elsewhere, by their children, by another step or on another node. */
+#define LAUNCHERS                                                                                  \
+    "srun salloc sbatch ssh mpirun* mpiexec* orte* prte* hydra_* slurmstepd torchrun pt_elastic"
 
 /* The first that fits counts, as for futex_do_wait. */
 static const struct {
