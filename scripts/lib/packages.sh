@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The Debian and Ubuntu packages that the demo and the tests need.
+# The packages of Debian, Ubuntu and conda-forge that the demo and the tests need.
 
 SLURM_PACKAGES=(libslurm-dev slurm-client slurmctld slurmd)
 
@@ -23,6 +23,7 @@ TEST_PACKAGES=(
     gdb linux-perf ltrace strace valgrind python3-jsonschema
     gromacs chromium chromium-driver python3-selenium fonts-dejavu-core
     pajeng otf2-tools eztrace libsimgrid-dev protobuf-compiler
+    charliecloud-runtime crun musl-tools squashfs-tools
     postgresql sqlite3 nginx-light openssl prometheus
     eslint node-typescript clang-format clang-tidy flake8 mandoc mypy shellcheck
 )
@@ -33,6 +34,8 @@ fi
 # Only tests/e2e/applications.bats needs these, and they take most of a gigabyte.
 # shellcheck disable=SC2034 # scripts/test uses it
 APPLICATION_PACKAGES=(cp2k openfoam quantum-espresso)
+
+export JOBPROF_CONDA=${JOBPROF_CONDA:-/var/tmp/jobprof-conda-$EUID}
 
 # Prints nothing unless the package is installed. A name that another package provides counts, as
 # pkgconf does for pkg-config.
@@ -95,6 +98,33 @@ ensure_packages() {
         die "cannot install the packages" "install them by hand, then run this again"
     fi
 }
+
+# ensure_conda_programs NAME SPEC...
+# Has micromamba install the packages from conda-forge in $JOBPROF_CONDA/NAME, unless they are
+# there. If it cannot, NAME.missing says why, and needs_conda skips the tests that want them. The
+# folder outlasts the run, and is outside the checkout because the jobs must be able to read it.
+ensure_conda_programs() (
+    local folder=$JOBPROF_CONDA/$1 lock
+    shift
+    umask 022
+    mkdir -p "$JOBPROF_CONDA"
+    [[ -O $JOBPROF_CONDA ]] || die "$JOBPROF_CONDA is another user's" "set JOBPROF_CONDA to a folder of yours"
+    exec {lock}>"$folder.lock"
+    flock "$lock"
+    [[ ! -d $folder || ! -e $folder.specs || $(<"$folder.specs") != "$*" ]] || return 0
+    rm -rf "$folder" "$folder.specs"
+    if [[ ${JOBPROF_INSTALL_PACKAGES:-} == no ]]; then
+        echo "$* is not installed, and JOBPROF_INSTALL_PACKAGES is no" >"$folder.missing"
+    elif ! command -v micromamba >/dev/null; then
+        echo "$* comes from conda-forge, and there is no micromamba here" >"$folder.missing"
+    elif progress "Installing $* from conda-forge" &&
+        micromamba create --yes --prefix "$folder" --channel conda-forge "$@" &>"$folder.log"; then
+        echo "$*" >"$folder.specs"
+        rm -f "$folder.missing"
+    else
+        echo "micromamba could not install $*; see $folder.log" >"$folder.missing"
+    fi
+)
 
 # download_packages FOLDER ARCHITECTURE KERNEL_METAPACKAGE PACKAGE...
 # Installs nothing, and needs no root. It takes the machine's own sources, and keeps their lists

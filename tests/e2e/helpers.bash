@@ -25,6 +25,12 @@ needs_cgroups() {
     has_cgroups || skip "the nodes have no cgroups here"
 }
 
+# needs_conda NAME; scripts/test has put those programs in $JOBPROF_CONDA/NAME, if it could.
+needs_conda() {
+    [[ -e ${JOBPROF_CONDA:-}/$1.specs ]] ||
+        skip "$(cat "${JOBPROF_CONDA:-}/$1.missing" 2>/dev/null || echo "$1 was not installed from conda-forge")"
+}
+
 # The one report folder here, unless REPORT names another.
 report_folder() {
     local folders=(jobprof-*/)
