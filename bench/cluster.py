@@ -74,6 +74,12 @@ def read_number(path: str, key: str = "") -> int:
         return next(int(line[len(key):].split()[0]) for line in file if line.startswith(key))
 
 
+def cpu_seconds_with_children(pid: str) -> float:
+    with open(f"/proc/{pid}/stat", encoding="ascii") as file:
+        ticks = sum(map(int, file.read().rpartition(")")[2].split()[13:15]))
+    return read_number(f"/proc/{pid}/schedstat") / 1e9 + ticks / os.sysconf("SC_CLK_TCK")
+
+
 def watcher() -> None:
     tree = f"{os.environ['JOBPROF_CLUSTER']}-system"
     subprocess.run([os.path.join(CHECKOUT, "tests", "e2e", "system_tree"), tree], check=True)
@@ -86,7 +92,7 @@ def watcher() -> None:
         # The second watcher is the job's energy meter.
         pattern = f"jobprof-(watcher|sampler) {os.environ['JOBPROF_CLUSTER']}/"
         pids = subprocess.check_output(["pgrep", "--full", pattern], text=True).split()
-        share = sum(read_number(f"/proc/{pid}/schedstat") for pid in pids) / 1e9 / WATCHED_SECONDS
+        share = sum(map(cpu_seconds_with_children, pids)) / WATCHED_SECONDS
         mib = sum(read_number(f"/proc/{pid}/status", "VmHWM:") for pid in pids) / 1024
     print(f"The helpers of {WATCHED_RANKS} ranks, in their first {WATCHED_SECONDS} s")
     print("  of a core:", verdict(100 * share, 0.3, "%"))

@@ -17,6 +17,7 @@ from per_call import (BARE, BASELINE, FLOOR, OPERATIONS, POLLS, PUBLIC, REPEATS,
                       eztrace_added, median_of, print_heading, print_row)
 from recording import recording
 from sampling import sampling
+from scripts import scripts
 from summary import openmp, summary
 from trace_exports import exports
 
@@ -163,8 +164,8 @@ def mappings() -> None:
 
 def main() -> None:
     sections = {each.__name__: each for each in (
-        calls, requests, sites, openmp, collectives, recording, applications, summary, sampling, io,
-        starts, memory, merge, exports, srun, watcher, mappings)}
+        calls, requests, sites, openmp, collectives, recording, applications, summary, sampling,
+        scripts, io, starts, memory, merge, exports, srun, watcher, mappings)}
     if not set(sys.argv[1:]) <= set(sections):
         sys.exit(f"the sections are {', '.join(sections)}")
     for name in sys.argv[1:] or sections:

@@ -1,4 +1,4 @@
-/* rests SECONDS: a rank that keeps taking memory, but leaves the CPUs to the other ranks. */
+/* rests SECONDS: a rank that keeps taking memory and calling MPI, but leaves the CPUs to the other ranks. */
 #include <mpi.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -12,6 +12,7 @@ int main(int argc, char **argv)
         if (mmap(NULL, bytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) ==
             MAP_FAILED)
             return EXIT_FAILURE;
+        MPI_Barrier(MPI_COMM_SELF);
         sleep(1);
     }
     return MPI_Finalize();

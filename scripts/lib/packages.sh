@@ -20,6 +20,7 @@ TEST_PACKAGES=(
     "${DEMO_PACKAGES[@]}"
     bubblewrap check bats jq git locales zstd
     g++ gfortran clang libomp-dev mpich libmpich-dev lammps lammps-examples python3-mpi4py
+    python3-numpy r-base-core
     gdb linux-perf ltrace strace valgrind python3-jsonschema
     gromacs chromium chromium-driver python3-selenium fonts-dejavu-core
     pajeng otf2-tools eztrace libsimgrid-dev protobuf-compiler

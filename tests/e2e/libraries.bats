@@ -31,7 +31,7 @@ gpu_libraries() {
     [[ $(as_user env LD_DEBUG=files ./program 2>&1) == *"calling init: "*libOpenCL* ]] ||
         skip "this Open MPI does not load OpenCL"
     as_user srun --mpi=pmix -n2 --profile-mpi=summary ./program
-    equal "$(summary '.runs[0].libraries')" '{"mpi":["libmpi.so.40"],"blas":[],"gpu":[]}'
+    equal "$(summary '.runs[0].libraries')" '{"mpi":["libmpi.so.40"],"blas":[],"gpu":[],"python":[]}'
     equal "$(gpu_libraries mpirun.openmpi -n 1 ./program libOpenCL.so.1)" libOpenCL.so.1
 }
 

@@ -85,7 +85,7 @@ MIB=$((1024 * 1024))
     as_user srun --profile-mpi=summary /usr/bin/python3 -c 'import ctypes
 for name in "./libcudart.so.12", "./libopenblas.so.0", "libmpich.so.12": ctypes.CDLL(name)'
     equal "$(summary '.runs[0].libraries')" \
-        '{"mpi":["libmpich.so.12"],"blas":["libopenblas.so.0"],"gpu":["libcudart.so.12"]}'
+        '{"mpi":["libmpich.so.12"],"blas":["libopenblas.so.0"],"gpu":["libcudart.so.12"],"python":[]}'
     contains "$(report_text)" "Libraries: libmpich.so.12, libopenblas.so.0, libcudart.so.12"
 }
 

@@ -24,6 +24,13 @@ LAST_ACTS = {"removed by the job": 'rm -rf "$PWD"', "report moved": "mv jobprof-
 # No report, upload or index may have this argument.
 SECRET = "s3cr3t-argument"
 
+# Long enough for light samples, of a fork that ends while they are taken.
+PYTHON_POOL = """import multiprocessing, time
+def spin(_):
+    while time.process_time() < 0.8: pass
+    return 55
+print(multiprocessing.get_context("fork").Pool(1).map(spin, [0])[0])"""
+
 # The system, without jobprof's install.
 SANDBOX = ["bwrap", "--ro-bind", "/usr", "/usr", "--symlink", "usr/bin", "/bin",
            "--symlink", "usr/lib", "/lib", "--symlink", "usr/lib64", "/lib64"]
@@ -50,8 +57,10 @@ class Job:
 def plain_step(job: Job, chance: random.Random) -> str:
     job.output += ["55"] * job.nodes
     pause = chance.choice([0, 0, 0.1, 0.4])
-    way = chance.choices(["shell", "sandbox", "inline code"], [8, 1, 1])[0]
+    way = chance.choices(["shell", "sandbox", "inline code", "python"], [8, 1, 1, 1])[0]
     job.traits.append(way)
+    if way == "python":
+        return shlex.join(["/usr/bin/python3", "-c", PYTHON_POOL])
     if way == "inline code":
         return f"sleep {pause}; echo 'print(55)' | python3 - {SECRET}"
     script = f"sleep {pause}; expr 50 + 5"

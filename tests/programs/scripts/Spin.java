@@ -9,6 +9,6 @@ public class Spin {
         double value = 0;
         for (long end = System.nanoTime() + 3000000000L; System.nanoTime() < end;)
             value = relax(value);
-        System.out.println(value > 0);
+        System.out.println(value > 0 ? ProcessHandle.current().pid() : 0);
     }
 }

@@ -23,7 +23,7 @@ def multiply():
 
 
 def threads():
-    workers = [threading.Thread(target=count, args=(SECONDS,)) for _ in range(2)]
+    workers = [threading.Thread(target=count, args=(SECONDS,)) for _ in range(4)]
     for worker in workers:
         worker.start()
     for worker in workers:

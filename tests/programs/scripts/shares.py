@@ -1,15 +1,15 @@
-"""shares.py SECONDS: spends half of that CPU time in parse_rows, 30% in compress, 20% in a method."""
+"""shares.py SECONDS: spends 50% of that CPU time in parse_rows, 30% in compress, 20% in Grid."""
 import os
 import sys
 import time
 import zlib
 
-DATA = os.urandom(1 << 18)
+DATA = os.urandom(1 << 16)
 
 
 def parse_rows(until):
     while time.thread_time() < until:
-        for _ in range(20000): "12,3.5,x".split(",")  # noqa: E701 line: parse
+        for _ in range(10000): "12,3.5,x".split(",")  # noqa: E701 line: parse
 
 
 def compress(until):
@@ -23,11 +23,11 @@ class Grid:
             self.größe()
 
     def größe(self):
-        for _ in range(20000): self.cells = abs(-3)  # noqa: E701 line: method
+        for _ in range(10000): self.cells = abs(-3)  # noqa: E701 line: method
 
 
 def main(seconds):
-    while time.thread_time() < seconds:
+    for _ in range(round(seconds / 0.2)):
         start = time.thread_time()
         parse_rows(start + 0.10)
         compress(start + 0.16)
