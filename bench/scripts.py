@@ -1,6 +1,5 @@
 """What reading Python's stacks costs, and whether the shares agree with py-spy's."""
 
-import json
 import os
 import subprocess
 import tempfile
@@ -16,11 +15,9 @@ BUSY = ["/usr/bin/python3", os.path.join(os.path.dirname(os.path.abspath(__file_
         str(SECONDS)]
 FUNCTIONS = ("parse_rows", "encode", "search")
 RATE = 199  # the sample mode's
-PEERS = {
-    "Austin": ["austin", f"--interval={1000000 // RATE}", "--output=austin.txt"],
-    "py-spy": ["py-spy", "record", f"--rate={RATE}", "--nonblocking", "--format=raw",
-               "--output=py-spy.txt", "--"],
-}
+PY_SPY = ["py-spy", "record", f"--rate={RATE}", "--nonblocking", "--format=raw"]
+PEERS = {"Austin": ["austin", f"--interval={1000000 // RATE}", "--output=austin.txt"],
+         "py-spy": [*PY_SPY, "--output=py-spy.txt", "--"]}
 BARRIERS = """from mpi4py import MPI
 import time
 barrier = MPI.COMM_SELF.Barrier
@@ -44,9 +41,9 @@ def reader_share(tool: List[str], folder: str) -> float:
         return 100 * (cpu_seconds(pids) - before) / (SECONDS - 4)
 
 
-def py_spy_shares(folder: str) -> List[float]:
+def py_spy_shares(path: str) -> List[float]:
     samples: Counter[str] = Counter()
-    with open(f"{folder}/py-spy.txt", encoding="utf-8") as file:
+    with open(path, encoding="utf-8") as file:
         for line in file:
             own = [frame.split()[0] for frame in line.split(";") if "busy.py:" in frame]
             samples[own[-1] if own else ""] += int(line.split()[-1])
@@ -58,13 +55,16 @@ def scripts() -> None:
     with tempfile.TemporaryDirectory() as folder:
         shares = {name: reader_share(tool, folder)
                   for name, tool in {"jobprof": TOOLS["jobprof"], **PEERS}.items()}
-        theirs = py_spy_shares(folder)
-        with open(f"{folder}/report/summary.json", encoding="utf-8") as file:
-            callers = json.load(file)["runs"][0]["sampling"]["callers"]
+        # Both read one run, since the shares of two differ.
+        both = [*PY_SPY, f"--output={folder}/both.txt", "--", *BUSY]
+        run = profiled(["sh", "-c", '"$@"; true', "sh", *both], "sample").run
+        theirs = py_spy_shares(f"{folder}/both.txt")
     print(f"Percent of a core for {RATE} of Python's stacks a second:",
           ", ".join(f"{name} {share:.2f}" for name, share in shares.items()))
     print("  against Austin:", verdict(shares["jobprof"] / shares["Austin"], 0.5))
-    ours = {row["function"]: 100 * row["share"] for row in callers}
+    rows = [row for row in run["sampling"]["callers"] if row["script"]]
+    ours = {row["function"]: 100 * row["share"] / sum(each["share"] for each in rows)
+            for row in rows}
     for name, share in zip(FUNCTIONS, theirs):
         print(f"  {name}, {ours[name]:.1f}% against py-spy's {share:.1f}%:",
               verdict(abs(ours[name] - share), 3, " points"))

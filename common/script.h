@@ -6,18 +6,30 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* The interpreter's memory. It may change while it is read, so nothing in it can be trusted. */
 struct memory {
     bool (*read)(struct memory *memory, uint64_t address, void *into, size_t size);
     bool has_failed; /* a read has, or has given nonsense; all further ones then give 0 */
+
+    /* A stretch that is at hand without a call, and where we have it. It may be empty. */
+    uint64_t near_address;
+    uint64_t near_size;
+    uintptr_t near_copy;
 };
 
 /* Of at most 8 bytes. */
 static inline uint64_t memory_number(struct memory *memory, uint64_t address, size_t size)
 {
     uint64_t number = 0;
-    memory->has_failed = memory->has_failed || !memory->read(memory, address, &number, size);
+    uint64_t offset = address - memory->near_address;
+    if (memory->has_failed)
+        return 0;
+    if (offset < memory->near_size && size <= memory->near_size - offset)
+        memcpy(&number, (const void *)(memory->near_copy + offset), size);
+    else
+        memory->has_failed = !memory->read(memory, address, &number, size);
     return memory->has_failed ? 0 : number;
 }
 

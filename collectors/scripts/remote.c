@@ -49,6 +49,7 @@ static size_t fetch(const uint64_t *addresses, size_t count)
 static void forget_blocks(void)
 {
     remote.count = 0;
+    remote.memory.near_size = 0;
     memset(remote.slots, 0, sizeof remote.slots);
 }
 
@@ -67,13 +68,15 @@ static const char *block_at(uint64_t address)
 
 static bool read_remote(struct memory *memory, uint64_t address, void *into, size_t size)
 {
-    (void)memory;
     for (size_t done = 0; done < size;) {
         size_t offset = (address + done) % BLOCK_BYTES;
         size_t piece = MIN(size - done, BLOCK_BYTES - offset);
         const char *block = block_at(address + done - offset);
         if (!block)
             return false;
+        memory->near_address = address + done - offset;
+        memory->near_size = BLOCK_BYTES;
+        memory->near_copy = (uintptr_t)block;
         memcpy((char *)into + done, block + offset, piece);
         done += piece;
     }
@@ -82,7 +85,7 @@ static bool read_remote(struct memory *memory, uint64_t address, void *into, siz
 
 struct memory *remote_begin(pid_t pid, const GArray *expected)
 {
-    remote.memory = (struct memory){read_remote, false};
+    remote.memory = (struct memory){.read = read_remote};
     remote.pid = pid;
     remote.was_refused = false;
     forget_blocks();

@@ -2,13 +2,15 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "common/python.h"
 #include "injector/core/kernel.h"
 #include "injector/elf/object.h"
+
+/* Below this is only what a null pointer leads to. */
+#define LOWEST_ADDRESS UINT64_C(4096)
 
 static struct object interpreter;
 static struct python python;
@@ -28,16 +30,6 @@ static bool read_through_kernel(struct memory *memory, uint64_t address, void *i
            (long)size;
 }
 
-static bool read_directly(struct memory *memory, uint64_t address, void *into, size_t size)
-{
-    (void)memory;
-    if (size == sizeof address)
-        memcpy(into, (const void *)address, sizeof address);
-    else
-        memcpy(into, (const void *)address, size);
-    return true;
-}
-
 static int find_interpreter(struct dl_phdr_info *info, size_t size, void *unused)
 {
     (void)size;
@@ -53,7 +45,7 @@ static uint64_t address_of(const struct symbols *symbols, const char *name)
 
 static void start(void)
 {
-    struct memory memory = {read_through_kernel, false};
+    struct memory memory = {.read = read_through_kernel};
     if (!dl_iterate_phdr(find_interpreter, NULL) ||
         !python_open(&python, &memory, &(struct symbols){address_of}))
         return;
@@ -70,14 +62,17 @@ bool python_frames_start(void)
 
 size_t python_frames_take(struct script_position *positions, size_t most)
 {
-    struct memory memory = {is_trusted ? read_directly : read_through_kernel, false};
+    struct memory memory = {.read = read_through_kernel};
+    if (is_trusted)
+        memory = (struct memory){read_through_kernel, false, LOWEST_ADDRESS, -LOWEST_ADDRESS,
+                                 LOWEST_ADDRESS};
     void *thread = is_initialized() ? own_thread() : NULL;
     return thread ? python_stack(&python, &memory, (uintptr_t)thread, positions, most) : 0;
 }
 
 bool python_frames_describe(const struct script_position *position, struct script_line *line)
 {
-    struct memory memory = {read_through_kernel, false};
+    struct memory memory = {.read = read_through_kernel};
     python_describe(&python, &memory, position, line);
     if (!memory.has_failed)
         is_trusted = true;

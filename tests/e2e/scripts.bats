@@ -36,8 +36,8 @@ finding() {
 
 # has_shares SLACK; those of shares.py, of the time in the three.
 has_shares() {
-    local name function line share
-    local all="([$(own parse_rows), $(own compress), $(own größe)] | map(.share) | add)"
+    local name function line share all
+    all="([$(own parse_rows), $(own compress), $(own größe)] | map(.share) | add)"
     for name in parse_rows:parse:0.5 compress:compress:0.3 größe:method:0.2; do
         IFS=: read -r function line share <<<"$name"
         between "$(own "$function").share / $all - $share" "-$1" "$1"
