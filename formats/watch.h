@@ -125,6 +125,10 @@ struct watch {
     char app[PROGRAM_NAME_SIZE]; /* of the process with the most CPU time, once that is notable */
 };
 
+/* An interpreter takes this long to start. What has taken less, such as `sleep`, has no line of the
+ * user's to wait in. */
+#define LEAST_SLEEPER_CPU_NS UINT64_C(10000000)
+
 struct watched_process {
     int32_t pid;
     uint32_t cpu_permille; /* since the poll before */

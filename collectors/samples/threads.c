@@ -62,9 +62,9 @@ int thread_event_open(pid_t thread, uint64_t period_ns, bool takes_kernel)
     return open_perf_event(attributes, thread, -1);
 }
 
-static bool has_time_to_sleep(const struct watched_process *process)
+static bool has_time_to_sleep(const struct watched_process *process, uint64_t least_cpu_ns)
 {
-    return !process->gone_unix_ns && process->totals.cpu_ns > NS_PER_SECOND / 10 &&
+    return !process->gone_unix_ns && process->totals.cpu_ns >= least_cpu_ns &&
            process->cpu_permille <
                SLEEPLESS_PERMILLE *
                    (process->other_thread_cpu_ns > process->totals.cpu_ns / 10 ? 2U : 1U);
@@ -75,8 +75,11 @@ static void list_sleepers(struct sleepers *sleepers)
     g_autofree struct watch_file *watch = watch_read(sleepers->step_spool);
     sleepers->listed_ns = sleepers->drawn_ns;
     sleepers->count = 0;
+    /* Beside processes that work, those that hardly do are only helpers. */
+    uint64_t least_cpu_ns =
+        CLAMP(watch->watch.totals.cpu_ns / 10, LEAST_SLEEPER_CPU_NS, NS_PER_SECOND / 10);
     for (uint32_t i = 0; i < watch->watch.count && sleepers->count < MAX_WATCHED; i++) {
-        if (has_time_to_sleep(&watch->processes[i]))
+        if (has_time_to_sleep(&watch->processes[i], least_cpu_ns))
             sleepers->pids[sleepers->count++] = watch->processes[i].pid;
     }
 }

@@ -375,6 +375,14 @@ void waits_end(struct waits *waits, uint64_t now_ns)
     close_window(waits, waits->polled_ns);
 }
 
+uint64_t waits_asleep_ns(const struct waits *waits)
+{
+    uint64_t ns = 0;
+    for (size_t i = 0; i < waits->sum_count; i++)
+        ns += waits->sums[i].cause.kind == WAIT_CPU ? 0 : waits->sums[i].times.core_ns;
+    return ns;
+}
+
 void waits_write(const void *data, FILE *file)
 {
     const struct waits *waits = data;

@@ -23,6 +23,9 @@ uint64_t waits_poll(struct waits *waits, const struct family *family, uint64_t n
 /* Call when the tasks have ended. */
 void waits_end(struct waits *waits, uint64_t now_ns);
 
+/* For how long cores have had a thread that was asleep, and no other. */
+uint64_t waits_asleep_ns(const struct waits *waits);
+
 /* The content of WAITS_FILE, from a struct waits. */
 void waits_write(const void *data, FILE *file);
 

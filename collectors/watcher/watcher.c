@@ -317,9 +317,13 @@ void watcher_end(struct watcher *watcher)
 /* A step that is short, or only waits for others, does not pay for the sampler's start. */
 static void start_light_samples_if_due(struct watcher *watcher)
 {
-    if (!(watcher->order.flags & WATCH_LIGHT_SAMPLES) || watcher->watched_ns < NAMED_STEP_NS / 2 ||
-        watcher->watch.totals.cpu_ns < NAMING_CPU_NS ||
-        watcher->watch.cpu_permille < WORKING_PERMILLE)
+    if (!(watcher->order.flags & WATCH_LIGHT_SAMPLES) || watcher->watched_ns < NAMED_STEP_NS / 2)
+        return;
+    bool works = watcher->watch.totals.cpu_ns >= NAMING_CPU_NS &&
+                 watcher->watch.cpu_permille >= WORKING_PERMILLE;
+    bool sleeps = watcher->watch.totals.cpu_ns >= LEAST_SLEEPER_CPU_NS && watcher->waits &&
+                  waits_asleep_ns(watcher->waits) >= NAMED_STEP_NS;
+    if (!works && !sleeps)
         return;
     if ((watcher->order.flags & WATCH_ONLY_IF_UNEVEN) && !watcher->watch.awaited_pid)
         return;

@@ -304,7 +304,7 @@ static void add_sections(json_t *sections, const json_t *run)
 {
     const json_t *sampling = member_at(run, "sampling");
     json_t *blocks = add_section(sections, "Hot spots");
-    if (is_set(sampling, "light")) {
+    if (is_set(sampling, "light") && rows_in(member_at(sampling, "callers"))) {
         add_callers(blocks, member_at(sampling, "callers"), 0);
         add_paragraph(blocks, NOTE, "From %s, so a share may be off by %.0f percentage points.",
                       nouns_in(sampling, "samples", "sample").text,

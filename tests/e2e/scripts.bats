@@ -115,8 +115,9 @@ reads_version() {
     between "$(own later).share" 0.15 0.8
 }
 
-@test "a script that sleeps is told the line" {
-    as_user srun --profile-mpi=summary "$PYTHON" habits.py naps 5
+@test "a script that does little but sleep is told the line" {
+    as_user srun --profile-mpi=summary "$PYTHON" habits.py idles 5
+    assert_valid_summary
     equal "$(summary "$(finding blocked).place | [.function, .line]")" "[\"fetch\",$(line_of sleep habits.py)]"
 }
 

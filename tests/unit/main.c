@@ -31,6 +31,7 @@ static const struct {
     {"gpus", add_gpu_tests},
     {"spread", add_spread_tests},
     {"samples", add_sample_tests},
+    {"scripts", add_script_tests},
     {"io", add_io_tests},
     {"clocks", add_clock_tests},
     {"chunks", add_chunk_tests},

@@ -31,6 +31,7 @@ void add_random_playback_tests(TCase *tests);
 void add_policy_tests(TCase *tests);
 void add_record_tests(TCase *tests);
 void add_sample_tests(TCase *tests);
+void add_script_tests(TCase *tests);
 void add_io_tests(TCase *tests);
 void add_scrub_tests(TCase *tests);
 void add_sharing_tests(TCase *tests);

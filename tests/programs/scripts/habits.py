@@ -39,10 +39,8 @@ def fetch():
     time.sleep(0.08)  # line: sleep
 
 
-def naps():
-    end = time.monotonic() + SECONDS
-    while time.monotonic() < end:
-        count(0.02)
+def idles():
+    for _ in range(int(SECONDS / 0.08)):
         fetch()
 
 
