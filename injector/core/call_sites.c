@@ -66,6 +66,8 @@ static void set_number(struct call_sites *table, uintptr_t key, unsigned number)
 
 static enum frame_kind find_kind(const struct call_sites *table, const void *address)
 {
+    if ((uintptr_t)address >= table->library_start && (uintptr_t)address < table->library_end)
+        return FRAME_OF_LIBRARY;
     struct object object;
     const char *path = object_at(&object, (uintptr_t)address);
     /* The program itself has no name here, and may have its bindings linked in. */

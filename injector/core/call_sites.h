@@ -24,6 +24,10 @@ struct call_sites {
     /* True for the source's back end and for the library that it wraps, whose frames are left out.
      */
     bool (*is_library)(const struct object *object, const char *path);
+
+    /* Where that library is, which may be within the program. */
+    uintptr_t library_start;
+    uintptr_t library_end;
 };
 
 struct call_site_entry {

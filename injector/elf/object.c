@@ -29,6 +29,7 @@ bool object_read(struct object *object, const struct dl_phdr_info *info)
         .start = UINTPTR_MAX,
         .headers = info->dlpi_phdr,
         .header_count = info->dlpi_phnum,
+        .soname = "",
     };
     for (int i = 0; i < object->header_count; i++) {
         const Elf64_Phdr *header = &object->headers[i];
@@ -212,7 +213,9 @@ static int find_occupant(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
     struct occupant *occupant = data;
-    if (!object_read(occupant->object, info) || !object_holds(occupant->object, occupant->address))
+    /* A static program has no dynamic symbols, but its place is known. */
+    object_read(occupant->object, info);
+    if (!object_holds(occupant->object, occupant->address))
         return 0;
     occupant->path = info->dlpi_name ? info->dlpi_name : "";
     return 1;

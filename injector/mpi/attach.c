@@ -13,6 +13,8 @@ bool jobprof_attach_1(const struct object *library, const char *spool)
     if (!library_attach(library) || !redirect_begin(&redirection, library))
         return false;
     rank_attach(spool);
+    mpi_call_sites.library_start = library->start;
+    mpi_call_sites.library_end = library->end;
     request_table_begin();
     for (int function = 1; function < FUNCTION_COUNT; function++) {
         const char *profiling_name = function_infos[function].profiling_name;

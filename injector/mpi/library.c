@@ -119,7 +119,8 @@ bool library_has_fortran(void)
 {
     bool has_fortran = dlsym(RTLD_DEFAULT, "mpi_init_") || dlsym(RTLD_DEFAULT, "mpi_init_f08_");
     dlerror();
-    return has_fortran;
+    return has_fortran || object_symbol(&mpi_library, "pmpi_finalize_") ||
+           object_symbol(&mpi_library, "mpi_finalize_f08_");
 }
 
 bool is_part_of_mpi(const struct object *object, const char *path)
@@ -147,7 +148,7 @@ static int find_owner(struct dl_phdr_info *info, size_t size, void *address)
     if (!object_read(&object, info) || !object_holds(&object, (uintptr_t)address))
         return OWNER_UNKNOWN;
     /* A call returns to us if the library's function ended by jumping to another. */
-    bool ours = object_holds(&object, (uintptr_t)&mpi_library);
+    bool ours = *object_file_name(info) && object_holds(&object, (uintptr_t)&mpi_library);
     bool component = strstr(object_file_name(info), "mca_") != NULL;
     return ours || component ? OWNER_LIBRARY : OWNER_PROGRAM;
 }
