@@ -60,4 +60,9 @@ typedef bool backend_attach(const struct object *library, const char *spool);
 #define BACKEND_RELOAD_NAME "jobprof_reload_1"
 typedef void backend_reload(void);
 
+/* The front library exports this for static/. It attaches an ABI's back end to an MPI that is
+ * linked into the program, or leaves the reason in the spool. */
+#define FRONT_ATTACH_NAME "jobprof_attach_linked_1"
+typedef bool front_attach(const struct object *library, const char *abi, const char *spool);
+
 #endif

@@ -125,6 +125,20 @@ int attach(unsigned source_number, uintptr_t address, bool another_is_attached)
     return 0;
 }
 
+__attribute__((visibility("default"))) front_attach jobprof_attach_linked_1;
+
+bool jobprof_attach_linked_1(const struct object *library, const char *abi, const char *spool)
+{
+    struct paths paths;
+    bool has_backend = find_paths(abi, &paths);
+    backend_attach *entry =
+        has_backend ? load_backend(&paths, &attachments[SOURCE_OF_MPI].reload) : NULL;
+    if (entry && entry(library, spool))
+        return true;
+    spool_note_gap(spool, has_backend ? GAP_CANNOT_ATTACH : GAP_NO_BACKEND, library->soname);
+    return false;
+}
+
 void tell_of_reload(void)
 {
     for (size_t i = 0; i < SOURCE_ROWS; i++) {

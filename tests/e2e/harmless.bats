@@ -38,7 +38,7 @@ front_library() {
 @test "the front library exports gprof's hook, dlopen, prctl and glibc's ways to start and wait for a program, and no MPI name" {
     equal "$(nm --dynamic --defined-only --format=just-symbols "$(front_library)" |
         grep --invert-match --extended-regexp '^(GLIBC_|JOBPROF$|(f?exec|posix_spawn|system|popen|wait|prctl|dlopen)\w*@GLIBC_)')" \
-        __gmon_start__
+        $'__gmon_start__\njobprof_attach_linked_1'
 }
 
 @test "shells are unchanged" {
