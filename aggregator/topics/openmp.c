@@ -111,7 +111,7 @@ static bool lacks_our_library(const struct step *step)
 static bool has_own_gap(const struct step *step)
 {
     static const enum gap gaps[] = {GAP_OPENMP_RUNTIME, GAP_OPENMP_TOOL, GAP_OPENMP_FULL,
-                                    GAP_OPENMP_STOPPED};
+                                    GAP_OPENMP_STOPPED, GAP_STATIC_OPENMP};
     return has_any_gap(step, gaps, G_N_ELEMENTS(gaps));
 }
 
