@@ -13,6 +13,7 @@
 #include "common/environment.h"
 #include "common/modes.h"
 #include "common/preload.h"
+#include "formats/release.h"
 
 #define NAME_SIZE 64
 #define USUAL_SPOOL_MIB 256
@@ -59,6 +60,7 @@ void prepare_plain(const struct environment *environment)
 {
     unset_spools(environment);
     environment->set(environment->context, MODES_VARIABLE, NULL);
+    environment->set(environment->context, RELEASE_VARIABLE, NULL);
     environment->set(environment->context, EXCLUDED_VARIABLE, NULL);
     environment->set(environment->context, FILTER_VARIABLE, NULL);
     environment->set(environment->context, CALLS_VARIABLE, NULL);
@@ -132,6 +134,7 @@ int prepare_profiled(const struct environment *environment, const struct injecti
     snprintf(modes, sizeof modes, "%u", injection->modes);
     if (environment->set(environment->context, name, injection->spool) != 0 ||
         environment->set(environment->context, MODES_VARIABLE, modes) != 0 ||
+        environment->set(environment->context, RELEASE_VARIABLE, RELEASE) != 0 ||
         set_if_given(environment, EXCLUDED_VARIABLE, injection->excluded_programs) != 0 ||
         set_if_given(environment, FILTER_VARIABLE, injection->filter) != 0 ||
         set_if_given(environment, CALLS_VARIABLE, injection->calls) != 0 ||
