@@ -53,6 +53,7 @@ if HAVE_NODE
 dist_man_MANS += man/jobprof.1 man/jobprof.conf.5 man/jobprof-helpers.8
 dist_man_MANS += man/jobprof-formats.5 man/jobprof-counting.7
 include injector/Local.am
+include injector/static/Local.am
 include collectors/Local.am
 include reports/diff/Local.am
 include exports/Local.am

@@ -20,6 +20,7 @@ extern const struct command check_command;
 extern const struct command diff_command;
 extern const struct command events_command;
 extern const struct command export_command;
+extern const struct command link_flags_command;
 extern const struct command list_command;
 extern const struct command report_command;
 extern const struct command run_command;

@@ -2,9 +2,9 @@
 
 #include "cli/command.h"
 
-static const struct command *const commands[] = {&run_command,    &list_command, &report_command,
-                                                 &top_command,    &diff_command, &export_command,
-                                                 &events_command, &check_command};
+static const struct command *const commands[] = {
+    &run_command,    &list_command,   &report_command,     &top_command,  &diff_command,
+    &export_command, &events_command, &link_flags_command, &check_command};
 
 #define COMMAND_COUNT (sizeof commands / sizeof(void *))
 

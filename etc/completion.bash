@@ -4,7 +4,7 @@
 
 # _jobprof_commands PROGRAM
 _jobprof_commands() {
-    "$1" --help 2>/dev/null | sed -nE 's/^  (jobprof )?([a-z]+)( .*)?$/\2/p' | grep -v '^jobprof'
+    "$1" --help 2>/dev/null | sed -nE 's/^  (jobprof )?([a-z][-a-z]*)( .*)?$/\2/p' | grep -v '^jobprof'
 }
 
 # _jobprof_flags PROGRAM [COMMAND]; a flag that takes a value ends in "=".
@@ -25,6 +25,7 @@ _jobprof_values() {
     case $1 in
     --profile-mpi) "${@:2}" --help 2>/dev/null | _jobprof_list_under Modes ;;
     --format) "${@:2}" --help 2>/dev/null | _jobprof_list_under Formats ;;
+    --abi) "${@:2}" --help 2>/dev/null | _jobprof_list_under ABIs ;;
     --role) echo upload admin proxy ;;
     esac
 }

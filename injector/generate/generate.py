@@ -111,6 +111,12 @@ const struct mpi_function mpi_functions[] = {{
 """
 
 
+def undeclared_functions(table: Table, prototypes: Prototypes) -> List[str]:
+    """Those that move data, and that the header lacks."""
+    return [name for name, rule in table.rules.items()
+            if name not in prototypes and ("traffic" in rule or "after" in rule)]
+
+
 def generate(what: str, table: Table, prototypes: Prototypes) -> str:
     if what == "unlisted":
         return "".join(f"MPI_{name}\n" for name in table.unlisted(prototypes))
@@ -121,9 +127,7 @@ def generate(what: str, table: Table, prototypes: Prototypes) -> str:
         return functions_header(wrappers, queries)
     if what == "wrappers.c":
         return wrappers_source(wrappers)
-    undeclared = [name for name, rule in table.rules.items()
-                  if name not in prototypes and ("traffic" in rule or "after" in rule)]
-    return table_source(wrappers, queries, undeclared)
+    return table_source(wrappers, queries, undeclared_functions(table, prototypes))
 
 
 def main() -> None:
