@@ -40,12 +40,12 @@ void collect_cgroup(struct request *request);
  * that need its run keys, and before `resources`, which know the step's CPU time better. */
 #define COLLECTORS(ROW)                                                                            \
     ROW(collect_job)                                                                               \
-    ROW(collect_gaps)                                                                              \
     ROW(collect_counters)                                                                          \
     ROW(collect_network)                                                                           \
     ROW(collect_gpus)                                                                              \
     ROW(collect_energy)                                                                            \
     ROW(collect_mpi)                                                                               \
+    ROW(collect_gaps)                                                                              \
     ROW(collect_io)                                                                                \
     ROW(collect_waits)                                                                             \
     ROW(collect_openmp)                                                                            \

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "collectors/collect.h"
+#include "collectors/static_mpi.h"
 #include "common/files.h"
 #include "common/library.h"
 #include "formats/record.h"
@@ -31,8 +32,8 @@ static enum gap examine(const char *path, bool is_command)
     /* Shared libraries are often executable files, and the loader can even be the command. */
     if (!program || library_tag(program, DT_SONAME))
         return GAP_COUNT;
-    if (library_contains(program, "PMPI_Init"))
-        return GAP_STATIC_MPI;
+    if (has_mpi_linked_in(program))
+        return library_contains(program, "__wrap_PMPI_Init") ? GAP_NEVER_SEEN : GAP_STATIC_MPI;
     if (is_command && !library_uses_loader(program))
         return GAP_STATIC_PROGRAM;
     return calls_mpi(program) ? GAP_NEVER_SEEN : GAP_COUNT;
@@ -40,19 +41,25 @@ static enum gap examine(const char *path, bool is_command)
 
 static void write_unseen_programs(const struct collection *collection, struct part_writer *writer)
 {
-    /* A record, or a note of why there is none, says more than we can. */
+    /* A record, or a note of why there is none, says more than we can. But one that has no rank may
+     * be OpenMP's, in a program whose MPI is static. */
     struct error err;
     g_autoptr(GPtrArray) records = folder_list(collection->spool, RECORD_PREFIX "*", &err);
     g_autoptr(GPtrArray) gaps = folder_list(collection->spool, GAP_PREFIX "*", &err);
-    if (!records || records->len > 0 || !gaps || gaps->len > 0)
+    if (!records || g_hash_table_size(collection->ranks_by_pid) > 0 || !gaps || gaps->len > 0)
         return;
+    bool is_explained = false;
     const char *word = collection->request->words;
     for (int i = 0; i < MAX_WORDS && *word; i++, word += strlen(word) + 1) {
         g_autofree char *path = *word == '-' ? NULL : step_find_program(collection->request, word);
         enum gap gap = path ? examine(path, i == 0) : GAP_COUNT;
-        if (gap != GAP_COUNT)
-            part_write_gap(writer, gap, step_name_of_program(collection->request, path));
+        if (gap == GAP_COUNT || (records->len > 0 && gap != GAP_STATIC_MPI))
+            continue;
+        part_write_gap(writer, gap, step_name_of_program(collection->request, path));
+        is_explained = true;
     }
+    if (!is_explained)
+        write_static_mpi_of_busiest(collection, writer);
 }
 
 static void write_notes(const struct collection *collection, struct part_writer *writer)

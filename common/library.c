@@ -4,6 +4,8 @@
 
 #include "common/files.h"
 
+#define MOST_CONSTANT_BYTES (32 << 20)
+
 struct library {
     FILE *stream;
     Elf *elf;
@@ -123,6 +125,26 @@ bool library_contains(const library *file, const char *symbol)
     GElf_Sym found;
     return library_exports(file, symbol) ||
            (find_symbol(file, SHT_SYMTAB, symbol, &found) && found.st_shndx != SHN_UNDEF);
+}
+
+bool library_is_stripped(const library *file)
+{
+    return !section_data(file, SHT_SYMTAB, &(GElf_Shdr){0});
+}
+
+bool library_has_text(const library *file, const char *text)
+{
+    size_t names = 0;
+    elf_getshdrstrndx(file->elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || header.sh_size > MOST_CONSTANT_BYTES ||
+            g_strcmp0(elf_strptr(file->elf, names, header.sh_name), ".rodata") != 0)
+            continue;
+        const Elf_Data *data = elf_getdata(section, NULL);
+        return data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text));
+    }
+    return false;
 }
 
 bool library_uses_loader(const library *file)

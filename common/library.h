@@ -24,6 +24,11 @@ bool library_needs(const library *file, const char *symbol);
 /* Whether it has the symbol, even if it does not export it. */
 bool library_contains(const library *file, const char *symbol);
 
+bool library_is_stripped(const library *file);
+
+/* Whether the text is among its constants. Of those it reads at most 32 MiB, or else none. */
+bool library_has_text(const library *file, const char *text);
+
 /* False for a program that is linked statically. */
 bool library_uses_loader(const library *file);
 

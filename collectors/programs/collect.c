@@ -1,15 +1,23 @@
 /* The watcher's sums of programs. The step's own CPU time says how much their last polls have
  * missed. */
+#include "collectors/programs/collect.h"
+
 #include "collectors/collect.h"
 #include "common/files.h"
-#include "formats/programs.h"
+
+struct part_program *programs_read(const char *step_spool, size_t *count)
+{
+    g_autofree char *path = g_build_filename(step_spool, PROGRAMS_FILE, NULL);
+    g_autoptr(FILE) file = file_open_regular(path, &(struct error){""});
+    struct part_program *programs = g_new(struct part_program, MAX_PROGRAMS);
+    *count = file ? fread(programs, sizeof *programs, MAX_PROGRAMS, file) : 0;
+    return programs;
+}
 
 void collect_programs(const struct collection *collection, struct part_writer *writer)
 {
-    g_autofree char *path = g_build_filename(collection->spool, PROGRAMS_FILE, NULL);
-    g_autoptr(FILE) file = file_open_regular(path, &(struct error){""});
-    struct part_program *programs = g_new(struct part_program, MAX_PROGRAMS);
-    size_t count = file ? fread(programs, sizeof *programs, MAX_PROGRAMS, file) : 0;
+    size_t count = 0;
+    struct part_program *programs = programs_read(collection->spool, &count);
     struct part_program all = {0};
     for (size_t i = 0; i < count; i++)
         part_program_add(&all, &programs[i]);
