@@ -55,6 +55,11 @@ struct rank_times rank_times_read(const json_t *run)
     return times;
 }
 
+const char *estimate_mark(const struct budget *budget, enum cause cause)
+{
+    return cause == CAUSE_MPI && budget->is_mpi_estimated ? "an estimated " : "";
+}
+
 struct budget budget_unmeasured(double allocated_s)
 {
     struct budget budget = {.allocated_s = allocated_s, .wasted_s = NAN};
@@ -69,6 +74,8 @@ json_t *budget_json(const struct budget *budget)
     for (enum cause cause = 0; cause < CAUSES; cause++)
         json_object_set_new(object, cause_infos[cause].key, measured(budget->seconds[cause]));
     json_object_set_new(object, "wasted_s", measured(budget->wasted_s));
+    if (budget->is_mpi_estimated)
+        json_object_set_new(object, "mpi_estimated", json_true());
     return object;
 }
 
@@ -89,6 +96,7 @@ struct budget budget_read(const json_t *owner)
     for (enum cause cause = 0; cause < CAUSES; cause++)
         budget.seconds[cause] = bounded_at(object, cause_infos[cause].key, budget.allocated_s);
     budget.wasted_s = bounded_at(object, "wasted_s", budget.allocated_s);
+    budget.is_mpi_estimated = json_is_true(json_object_get(object, "mpi_estimated"));
     return budget;
 }
 

@@ -38,6 +38,7 @@ struct budget {
     double allocated_s;
     double seconds[CAUSES];
     double wasted_s;
+    bool is_mpi_estimated; /* some of MPI's time is, from samples */
 };
 
 /* In GPU-seconds. */
@@ -70,6 +71,9 @@ struct rank_times rank_times_read(const json_t *run);
 
 /* Whether an element of `functions` or `call_sites` starts or ends MPI. */
 bool is_setup(const json_t *function);
+
+/* "an estimated " or nothing, to put before a cause's share. */
+const char *estimate_mark(const struct budget *budget, enum cause cause);
 
 /* One in which no cause has been measured. */
 struct budget budget_unmeasured(double allocated_s);

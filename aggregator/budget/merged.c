@@ -6,27 +6,13 @@
 #include "aggregator/topics/job/job.h"
 #include "aggregator/topics/mpi/mpi.h"
 #include "aggregator/topics/openmp.h"
+#include "aggregator/topics/samples/static_mpi.h"
 #include "aggregator/topics/waits.h"
 #include "formats/clock.h"
 
 static double in_cores(double cpus, const struct step *step)
 {
     return cpus / MAX(step->threads_per_core, 1);
-}
-
-/* True if the step may have had MPI calls of which there is no record at all. */
-static bool may_hide_mpi(const struct step *step)
-{
-    static const enum gap gaps[] = {GAP_UNKNOWN_MPI,     GAP_NO_BACKEND,     GAP_CANNOT_ATTACH,
-                                    GAP_CONTAINER,       GAP_STATIC_PROGRAM, GAP_STATIC_MPI,
-                                    GAP_SPOOL_FULL,      GAP_SPOOL_GONE,     GAP_FILE_SIZE_LIMIT,
-                                    GAP_UNFINISHED_INIT, GAP_DAMAGED_RECORD, GAP_NEVER_SEEN,
-                                    GAP_EXCLUDED};
-    for (size_t i = 0; i < G_N_ELEMENTS(gaps); i++) {
-        if (gaps_have(step->gaps, gaps[i]))
-            return true;
-    }
-    return false;
 }
 
 struct rank_times run_rank_times(const struct run *run)
@@ -226,6 +212,8 @@ static struct core_use use_of_run(const struct run *run, struct gpu_budget *gpus
     set_clocks(&use, run, &waits, &openmp);
     if (!run->key && may_hide_mpi(run->steps->pdata[0]))
         use.mpi_s = NAN;
+    use.sampled_mpi_share = sampled_mpi_share(run);
+    use.is_mpi_sampled = !isnan(use.sampled_mpi_share);
     *gpus = take_gpus_of_run(&use, run, efficiency.elapsed_s);
     return use;
 }

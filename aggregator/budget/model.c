@@ -112,6 +112,16 @@ static double add_pauses(double *seconds, const struct core_use *use, double lef
     return left_s;
 }
 
+/* Without the ranks' clocks, their CPU time in MPI has been taken for computing. */
+static void move_sampled_mpi(struct budget *budget, const struct core_use *use)
+{
+    double *seconds = budget->seconds;
+    double busy_s = fmin(use->busy_s, use->allocated_s);
+    seconds[CAUSE_MPI] = fmin(use->sampled_mpi_share * busy_s, seconds[CAUSE_COMPUTE]);
+    seconds[CAUSE_COMPUTE] -= seconds[CAUSE_MPI];
+    budget->is_mpi_estimated = true;
+}
+
 struct budget run_budget(const struct core_use *run)
 {
     struct budget budget = budget_unmeasured(run->allocated_s);
@@ -127,6 +137,8 @@ struct budget run_budget(const struct core_use *run)
         seconds[CAUSE_IDLE] = add_pauses(seconds, run, left_s * (1 - run->gpu_busy));
         seconds[CAUSE_UNKNOWN] = 0;
     }
+    if (run->is_mpi_sampled && !isnan(run->busy_s))
+        move_sampled_mpi(&budget, run);
     finish(&budget);
     return budget;
 }
@@ -136,6 +148,7 @@ static void add_budget(struct budget *sum, const struct core_use *use)
     struct budget more = run_budget(use);
     for (enum cause cause = 0; cause < CAUSES; cause++)
         sum->seconds[cause] = sum_of(sum->seconds[cause], more.seconds[cause]);
+    sum->is_mpi_estimated |= more.is_mpi_estimated;
 }
 
 /* Runs that overlap each claim the cores that they share, so their sum may be too much. A core

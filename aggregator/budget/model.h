@@ -35,6 +35,10 @@ struct core_use {
     bool has_waits;  /* else the first three of those were not measured */
     bool has_openmp; /* likewise for the other two, and for spin_s */
 
+    /* Where no rank was recorded, samples may tell the share of busy_s that went to MPI. */
+    bool is_mpi_sampled;
+    double sampled_mpi_share;
+
     bool has_brief_work; /* in parallel regions */
 };
 

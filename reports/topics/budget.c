@@ -34,8 +34,9 @@ static void add_budget(json_t *tiles, const json_t *run)
     for (enum cause cause = 0; cause < CAUSES; cause++) {
         const struct term *term = &cause_terms[cause];
         double share = budget_share(&budget, budget.seconds[cause]);
+        const char *words = *estimate_mark(&budget, cause) ? "MPI (estimated)" : term->words;
         if (share >= VISIBLE_SHARE)
-            add_bar(tiles, term_cell(term->words, term->meaning), term->name, share,
+            add_bar(tiles, term_cell(words, term->meaning), term->name, share,
                     figure_cell(AS_SHARE, share));
     }
 }
@@ -132,6 +133,36 @@ static void describe_span(json_t *blocks, const json_t *run)
                   "A CPU counts as busy even while it spins in MPI, waiting for another rank.");
 }
 
+/* The entry of `missing` that says why a run has no MPI calls, or NULL. */
+static const json_t *why_uncounted(const json_t *run)
+{
+    const json_t *missing = member_at(run, "missing");
+    for (size_t i = 0; i < rows_in(missing); i++) {
+        if (strstr(text_at(json_array_get(missing, i), "what"), "MPI calls"))
+            return json_array_get(missing, i);
+    }
+    return NULL;
+}
+
+static void describe_without_ranks(json_t *blocks, const json_t *run)
+{
+    const json_t *gap = why_uncounted(run);
+    if (!gap) {
+        add_paragraph(blocks, APART, "No MPI calls were seen.");
+        return;
+    }
+    struct budget budget = budget_read(run);
+    double share = budget_share(&budget, budget.seconds[CAUSE_MPI]);
+    if (budget.is_mpi_estimated)
+        add_paragraph(blocks, APART,
+                      "An estimated %s of the cores' time went to MPI, by samples of the stacks. "
+                      "That leaves out any time for which ranks slept in it.",
+                      worded(AS_SHARE, share).text);
+    add_paragraph(blocks, budget.is_mpi_estimated ? 0 : APART,
+                  "MPI calls could not be counted: %s. %s", text_at(gap, "why"),
+                  text_at(gap, "remedy"));
+}
+
 static void add_time(json_t *blocks, const json_t *run)
 {
     bool has_mpi = json_is_object(member_at(run, "mpi"));
@@ -152,10 +183,11 @@ static void add_time(json_t *blocks, const json_t *run)
         return;
     }
     add_resources(tiles, run);
-    add_paragraph(blocks, APART,
-                  has_mpi ? "The MPI calls that were recorded took %s in all."
-                          : "No MPI calls were seen.",
-                  worded_in(AS_SECONDS, run, "mpi.time_s").text);
+    if (has_mpi)
+        add_paragraph(blocks, APART, "The MPI calls that were recorded took %s in all.",
+                      worded_in(AS_SECONDS, run, "mpi.time_s").text);
+    else
+        describe_without_ranks(blocks, run);
 }
 
 static void add_finding(json_t *block, const json_t *finding)

@@ -112,7 +112,8 @@ static void add_waste(json_t *blocks, const json_t *summary)
         double share = budget_share(&budget, budget.seconds[cause]);
         if (!cause_infos[cause].is_waste || !(share >= VISIBLE_SHARE))
             continue;
-        add_words(waste, "%s %s %s", glue, worded(AS_SHARE, share).text, cause_infos[cause].words);
+        add_words(waste, "%s %s%s %s", glue, estimate_mark(&budget, cause),
+                  worded(AS_SHARE, share).text, cause_infos[cause].words);
         glue = ",";
     }
     add_words(waste, ".");

@@ -1,6 +1,7 @@
 /* A run's members hotspots and sampling. */
 #include "aggregator/topics/samples/profile.h"
 #include "aggregator/topics/samples/slices.h"
+#include "aggregator/topics/samples/static_mpi.h"
 
 /* A call with less of the samples would be under a pixel wide. */
 #define LEAST_FLAME_SHARE 0.0005
@@ -245,6 +246,7 @@ static const struct detail details[] = {{"sampling.flame", 10}, {0}};
 
 const struct topic samples_topic = {
     .sections = samples_sections,
+    .finish = find_static_mpi,
     .summarize_run = summarize_run,
     .limits = limits,
     .details = details,
