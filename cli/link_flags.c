@@ -4,7 +4,7 @@
 #include "common/install.h"
 
 #define USUAL_COMPILER "mpicc"
-#define FUNCTION_OPTION "--undefined=P"
+#define FUNCTION_OPTION "--undefined=PMPI_"
 
 /* By a macro of its mpi.h, as m4/mpi.m4 tells them apart. The first that fits decides. */
 static const struct mpi {
@@ -81,7 +81,7 @@ static bool is_for_absent_function(const char *line, const char *header)
 {
     if (!g_str_has_prefix(line, FUNCTION_OPTION))
         return false;
-    const char *start = line + strlen(FUNCTION_OPTION);
+    const char *start = strstr(line, "MPI_");
     g_autofree char *name = g_strndup(start, strcspn(start, " "));
     for (const char *found = header; (found = strstr(found, name)); found++) {
         const char *next = found + strlen(name);

@@ -14,13 +14,14 @@ from table import Table
 ERROR_FUNCTIONS = {"mpich": ["MPIR_Err_return_comm", "MPIR_Err_return_win"],
                    "openmpi": ["ompi_mpi_abort"]}
 
-# MPICH has its two beside what every function needs, and need not export them.
-ERROR_FUNCTIONS_TO_FETCH = {"openmpi": ["ompi_mpi_abort"]}
+# The ABI's marker in common/abis.h, and Open MPI's function above. MPICH has its two beside what
+# every function needs, and need not export them.
+ALWAYS_FETCHED = {"abi": ["MPI_Abi_get_version"], "mpich": ["MPIR_Dup_fn"],
+                  "openmpi": ["ompi_mpi_comm_world", "ompi_mpi_abort"]}
 
-# What injector/mpi/library.c looks up.
-OBJECTS = {"openmpi": """ompi_mpi_comm_world ompi_mpi_comm_self ompi_mpi_comm_null
-    ompi_mpi_op_no_op ompi_request_null ompi_message_no_proc ompi_mpi_byte ompi_mpi_double
-    ompi_mpi_double_int""".split()}
+# What else injector/mpi/library.c looks up.
+OBJECTS = {"openmpi": """ompi_mpi_comm_self ompi_mpi_comm_null ompi_mpi_op_no_op ompi_request_null
+    ompi_message_no_proc ompi_mpi_byte ompi_mpi_double ompi_mpi_double_int""".split()}
 
 FORTRAN_FORMS = ("pmpi_{}_", "mpi_{}_f08_", "mpi_{}_f08ts_")
 
@@ -56,6 +57,7 @@ class Names:
         self.wrapped += ERROR_FUNCTIONS.get(abi, [])
         self.others = ["PMPI_" + name
                        for name in self.queries + undeclared_functions(table, prototypes)]
+        self.others += [name for name in ALWAYS_FETCHED[abi] if name not in self.wrapped]
         self.others += OBJECTS.get(abi, [])
         self.others += [form.format(name.lower()) for name in self.functions
                         if not name.endswith("_c") for form in FORTRAN_FORMS]
@@ -92,14 +94,19 @@ const uint32_t linked_hash[] = {{
 
 {entries}"""
 
-    def options(self) -> str:
-        """A line for each function, which begins with its name if mpi.h declares it."""
+    def options(self, exports_all: bool) -> str:
+        """The line for a function that an MPI may lack begins with --undefined=PMPI_."""
+        def wrap(name: str) -> str:
+            # GNU's linkers would export our name in its place to a shared library that calls it.
+            return f"--wrap={name}" + ("" if exports_all else f" --export-dynamic-symbol={name}")
+
         rows = ["--undefined=__wrap_PMPI_Init", "--eh-frame-hdr"]
-        rows += [f"--wrap={name}" for name in ERROR_FUNCTIONS.get(self.abi, [])]
-        rows += [f"--undefined={name}" for name in ERROR_FUNCTIONS_TO_FETCH.get(self.abi, [])]
+        rows += ["--export-dynamic"] if exports_all else []
+        rows += [wrap(name) for name in ERROR_FUNCTIONS.get(self.abi, [])]
+        rows += [f"--undefined={name}" for name in ALWAYS_FETCHED[self.abi]]
         rows += [f"--undefined=PMPI_{name}" for name in self.queries]
         rows += [f"--undefined=PMPI_{name} --undefined=MPI_{name} "
-                 f"--wrap=PMPI_{name} --wrap=MPI_{name}" for name in self.functions]
+                 f"{wrap('PMPI_' + name)} {wrap('MPI_' + name)}" for name in self.functions]
         return "".join(row + "\n" for row in rows)
 
 
@@ -108,11 +115,14 @@ def main() -> None:
     parser.add_argument("what", choices=["symbols.c", "options"])
     parser.add_argument("abi")
     parser.add_argument("header", help="mpi.h, preprocessed")
+    parser.add_argument("--export-all", action="store_true",
+                        help="for a linker that cannot export single symbols")
     options = parser.parse_args()
     table = Table(os.path.join(os.path.dirname(__file__), "functions.ini"))
     with open(options.header, encoding="utf-8") as file:
         names = Names(options.abi, table, read_prototypes(file.read()))
-    sys.stdout.write(names.options() if options.what == "options" else names.symbols_source())
+    sys.stdout.write(names.options(options.export_all) if options.what == "options"
+                     else names.symbols_source())
 
 
 if __name__ == "__main__":

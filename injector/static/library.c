@@ -35,7 +35,7 @@ static bool has_own_mpi(const struct object *host)
 /* Such a function must still be called, and comes to us by the profiling name. */
 static bool is_another_tools(const Elf64_Sym *symbol)
 {
-    return strncmp(name_of(symbol), "MPI_", strlen("MPI_")) == 0 &&
+    return name_of(symbol - 1)[0] == 'P' && strcmp(name_of(symbol), name_of(symbol - 1) + 1) == 0 &&
            symbol->st_value != symbol[-1].st_value;
 }
 

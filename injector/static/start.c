@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "common/abis.h"
 #include "formats/release.h"
 #include "injector/sources.h"
 #include "injector/static/library.h"
@@ -18,6 +19,16 @@ extern void llvm_parallel(void) __asm__("__kmpc_fork_call") __attribute__((weak)
 static void note_gap(const char *spool, enum gap gap)
 {
     spool_note_gap(spool, gap, program_invocation_short_name);
+}
+
+/* The flags may be of an earlier release, or for another MPI than the program has. */
+static bool flags_fit(const struct object *library)
+{
+    const char *release = getenv(RELEASE_VARIABLE);
+    const struct abi *abi = abis;
+    while (strcmp(abi->name, linked_abi) != 0)
+        abi++;
+    return release && strcmp(release, RELEASE) == 0 && object_symbol(library, abi->marker);
 }
 
 static int find_front(struct dl_phdr_info *info, size_t size, void *entry)
@@ -47,11 +58,10 @@ static void attach(const char *spool)
     struct object library;
     if (!object_at(&host, (uintptr_t)linked_symbols) || !linked_library_read(&library, &host))
         return;
-    const char *release = getenv(RELEASE_VARIABLE);
     front_attach *front = NULL;
     if (launch_excludes_program())
         note_gap(spool, GAP_EXCLUDED);
-    else if (!release || strcmp(release, RELEASE) != 0)
+    else if (!flags_fit(&library))
         note_gap(spool, GAP_OTHER_RELEASE);
     else if (!dl_iterate_phdr(find_front, (void *)&front) && getauxval(AT_BASE))
         note_gap(spool, GAP_NEVER_SEEN);

@@ -22,7 +22,7 @@
 extern HIDDEN const char linked_abi[];
 
 /* A value is an address, or 0 if the program lacks that symbol. The first symbol is empty, and each
- * MPI_ name follows its PMPI_ name. */
+ * wrapped MPI_ name follows its PMPI_ name. */
 extern HIDDEN Elf64_Sym linked_symbols[];
 extern HIDDEN const unsigned linked_symbol_count;
 extern HIDDEN const char linked_strings[];
