@@ -12,7 +12,8 @@ static const struct {
                   "libmpi.* libmpi_* libmpich* libmpifort* libopen-pal* libopen-rte* mca_*.so "
                   "libopen_mpi* libmca_* libpmix* libuc[mpst].* libuct_* libfabric* libpsm* "
                   "backend-openmpi.so backend-mpich.so backend-abi.so",
-                  "MPI_[A-Z]* PMPI_* MPIR_* MPID_* MPIDI_* ompi_* opal_*"},
+                  "MPI_[A-Z]* PMPI_* MPIR_* MPID_* MPIDI_* ompi_* opal_* pmpi_* mpi_*_f08* "
+                  "__wrap_*MPI_* jobprof_*MPI_*"},
     [KIND_OPENMP] = {"openmp",
                      "backend-openmp.so libgomp* libomp.* libomp-* libiomp* libnvomp* libcraymp*",
                      "GOMP_* gomp_* __kmp*"},
