@@ -34,10 +34,13 @@ static void add_budget(json_t *tiles, const json_t *run)
     for (enum cause cause = 0; cause < CAUSES; cause++) {
         const struct term *term = &cause_terms[cause];
         double share = budget_share(&budget, budget.seconds[cause]);
-        const char *words = *estimate_mark(&budget, cause) ? "MPI (estimated)" : term->words;
-        if (share >= VISIBLE_SHARE)
-            add_bar(tiles, term_cell(words, term->meaning), term->name, share,
-                    figure_cell(AS_SHARE, share));
+        if (!(share >= VISIBLE_SHARE))
+            continue;
+        json_t *name =
+            *estimate_mark(&budget, cause)
+                ? with_text(term_cell("MPI (estimated)", term->meaning), "short", "MPI, est.")
+                : term_cell(term->words, term->meaning);
+        add_bar(tiles, name, term->name, share, figure_cell(AS_SHARE, share));
     }
 }
 
