@@ -164,10 +164,12 @@ static void suggest_mode(GString *text, const json_t *run, const char *purpose, 
 
 static void add_largest_waste(GString *text, const struct subject *subject, enum cause cause)
 {
-    g_string_append_printf(text, "The largest loss is time spent %s: %.0f%% of the cores' time.",
-                           cause_infos[cause].words,
+    g_string_append_printf(text, "The largest loss is time spent %s: %s%.0f%% of the cores' time.",
+                           cause_infos[cause].words, estimate_mark(&subject->budget, cause),
                            100 * budget_share(&subject->budget, subject->budget.seconds[cause]));
-    if (cause == CAUSE_MPI && !json_array_size(member_at(subject->run, "call_sites")))
+    if (*estimate_mark(&subject->budget, cause))
+        g_string_append(text, " To see where, link with what `jobprof link-flags` prints.");
+    else if (cause == CAUSE_MPI && !json_array_size(member_at(subject->run, "call_sites")))
         suggest_mode(text, subject->run, "where", "backtrace");
     else
         suggest_mode(text, subject->run, "when", "timeline");
