@@ -27,7 +27,7 @@ flags_in() {
 
 # commands_in FILE: those in its table.
 commands_in() {
-    grep -oP '&\K[a-z]+(?=_command)' "$1" | sort
+    grep -oP '&\K[a-z_]+(?=_command)' "$1" | tr _ - | sort
 }
 
 @test "the tarball has every file that git has, but for CI's own" {
@@ -84,6 +84,7 @@ RHEL: libmicrohttpd-devel sqlite-devel"
     equal "$(offers 'jobprof run --profile-mpi=co')" counts
     equal "$(offers 'jobprof run --profile-mpi=io,tim' | xargs)" "io,timeline io,timings"
     equal "$(offers 'jobprof export --format fol')" folded
+    equal "$(offers 'jobprof link-flags --abi=m')" mpich
     equal "$(offers 'jobprof export 12 --format=ran')" ranks
     equal "$(offers 'jobprof-server token --role ' | xargs)" "admin proxy upload"
     equal "$(offers 'jobprof run -- jobprof-se' | sort -u)" jobprof-server
