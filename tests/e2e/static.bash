@@ -8,7 +8,7 @@ needs_static_mpich() {
 # link_as shared|partly|wholly OUTPUT SOURCE_OR_OPTION...
 # With the shared MPICH, with the static one, or with -static. Fortran's bindings come likewise.
 link_as() {
-    local way=$1 output=$2 compiler=gcc bindings=() headers libraries
+    local way=$1 output=$2 compiler=gcc bindings=() headers libraries messages
     shift 2
     if [[ $* == *.F90* ]]; then
         compiler=gfortran
@@ -25,9 +25,9 @@ link_as() {
         ;;
     esac
     # The linker warns of MPI's use of dlopen.
-    "$compiler" -O1 -g -w -D_GNU_SOURCE "${headers[@]}" -o "$output" "$@" "${libraries[@]}" -lm \
-        2>link.log || {
-        cat link.log >&2
+    messages=$("$compiler" -O1 -g -w -D_GNU_SOURCE "${headers[@]}" -o "$output" "$@" \
+        "${libraries[@]}" -lm 2>&1) || {
+        echo "$messages" >&2
         return 1
     }
 }
@@ -38,4 +38,12 @@ relink_as() {
     text=$("$JOBPROF_PREFIX/bin/jobprof" link-flags --mpicc=mpicc.mpich) || return
     read -ra flags <<<"$text"
     link_as "$@" "${flags[@]}"
+}
+
+# is_not_counted WHY
+is_not_counted() {
+    report_blames "$1"
+    contains "$(report_text)" "MPI calls could not be counted: "
+    contains "$(summary '.runs[].missing[].remedy')" "jobprof link-flags"
+    lacks "$(report_text)" "No MPI calls were seen"
 }

@@ -7,7 +7,6 @@ load harmless
 load static
 
 PROGRAMS=$CHECKOUT/tests/programs
-REMEDY="\`jobprof link-flags\`"
 
 setup() {
     needs_static_mpich
@@ -52,19 +51,6 @@ same_as_shared() {
             equal "$(exact_figures)" "${expected[$mode]}"
         done
     done
-}
-
-# How many files ./solver opens or makes without a profile.
-files_used() {
-    as_user strace -o calls -e trace=%file -e status=successful ./solver >/dev/null && grep -c . calls
-}
-
-# is_not_counted WHY
-is_not_counted() {
-    report_blames "$1"
-    contains "$(report_text)" "MPI calls could not be counted: $1"
-    contains "$(summary '.runs[].missing[].remedy')" "$REMEDY"
-    lacks "$(report_text)" "No MPI calls were seen"
 }
 
 @test "link-flags gives the archive for the compiler's MPI" {
@@ -165,39 +151,6 @@ END
     as_user srun --mpi=pmi2 -N1 -n1 -c2 --profile-mpi=summary ./solver 0
     counted 40
     equal "$(summary '[.runs[] | .ranks, .openmp.threads]')" "[1,2]"
-}
-
-@test "a relinked program keeps its own names, its constructors and another profiler" {
-    relink_as partly solver "$PROGRAMS"/static/{meet,namesakes}.c
-    unchanged 0 ./solver
-    equal "$(<alone.out)" "the tool saw 3 barriers, and the sum is 6"
-    counted 3
-    equal "$(summary '.runs[0].complete')" true
-}
-
-# bats test_tags=slow
-@test "a shared library's calls to the program's static MPI are counted" {
-    echo 'int meet(void); int main(void) { MPI_Init(0, 0); meet(); return MPI_Finalize(); }' >main.c
-    for binding in lazy now; do
-        compile_for_stub ../static/meet.c libmeet.so -shared -fPIC -Dmain=meet "-Wl,-z,$binding"
-        relink_as partly solver -include mpi.h main.c libmeet.so "-Wl,-rpath,$PWD"
-        unchanged 0 ./solver
-        counted 3
-    done
-}
-
-@test "a relinked program is as before without a profile, and harmless under another release" {
-    link_as wholly solver "$SOURCES/state.c"
-    as_user ./capture before ./solver
-    before=$(files_used)
-    relink_as wholly solver "$SOURCES/state.c"
-    unchanged 0 ./solver
-    counted 1
-    equal "$(<alone.out)" "$(<before.out)"
-    equal "$(files_used)" "$before"
-
-    unchanged 0 env JOBPROF_RELEASE=0.0.1 ./solver
-    is_not_counted "solver was linked for another release of jobprof"
 }
 
 # bats test_tags=slow

@@ -70,13 +70,11 @@ double sampled_mpi_share(const struct run *run)
     if (run->key ||
         !(gaps_have(step->gaps, GAP_STATIC_MPI) || gaps_have(step->gaps, GAP_OTHER_RELEASE)))
         return NAN;
-    struct profile *profile = profile_of_run(run);
+    const struct profile *profile = profile_of_run(run);
     if (!profile)
         return NAN;
     double all = profile->root.total_samples;
     double taken = profile->light_samples > 0 ? profile->light_samples : all;
     bool has_names = program_with_mpi(step) || unnamed_samples(profile) <= MOST_UNNAMED_SHARE * all;
-    double share = taken >= LEAST_SAMPLES && has_names ? profile->samples_as[KIND_MPI] / all : NAN;
-    profile_free(profile);
-    return share;
+    return taken >= LEAST_SAMPLES && has_names ? profile->samples_as[KIND_MPI] / all : NAN;
 }
