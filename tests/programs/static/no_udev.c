@@ -1,14 +1,14 @@
 /* Debian's static hwloc needs libudev, of which there is no archive. It does without a context. */
 #include <stddef.h>
 
-#define NOTHING_FROM(name)                                                                         \
-    void *name(void)                                                                               \
-    {                                                                                              \
-        return NULL;                                                                               \
-    }
+void *udev_new(void)
+{
+    return NULL;
+}
 
-NOTHING_FROM(udev_new)
-NOTHING_FROM(udev_unref)
-NOTHING_FROM(udev_device_new_from_subsystem_sysname)
-NOTHING_FROM(udev_device_get_property_value)
-NOTHING_FROM(udev_device_unref)
+#define LIKEWISE __attribute__((alias("udev_new")))
+
+void *udev_unref(void) LIKEWISE;
+void *udev_device_new_from_subsystem_sysname(void) LIKEWISE;
+void *udev_device_get_property_value(void) LIKEWISE;
+void *udev_device_unref(void) LIKEWISE;
