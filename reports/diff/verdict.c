@@ -277,7 +277,10 @@ static void add_why_no_breakdown(json_t *caveats, const struct side sides[2], in
     const json_t *run = sides[side].run;
     const char *name = side_names[side];
     const char *lead = "The time is not broken down";
-    if (isnan(rank_count(run)) && !isnan(rank_count(sides[!side].run)))
+    if (is_set(run, "budget.mpi_estimated"))
+        add_caveat(caveats, "no-mpi", "%s: %s's time in MPI is only estimated, from samples.", lead,
+                   name);
+    else if (isnan(rank_count(run)) && !isnan(rank_count(sides[!side].run)))
         add_caveat(caveats, "no-mpi", "%s: no MPI calls were seen in %s.", lead, name);
     else if (figure_at(run, "mpi.worlds") > 1)
         add_caveat(caveats, "one-rank-worlds", "%s: %s ran as %s separate one-rank copies.", lead,
