@@ -172,6 +172,7 @@ END
     between '.runs[0].budget | .mpi_s / (.mpi_s + .compute_s)' 0.35 0.65
     equal "$(summary '[.budget.mpi_estimated, .runs[0].budget.mpi_estimated, .runs[0].mpi]')" "[true,true,null]"
     contains "$(report_text)" "MPI, est."
+    contains "$(as_user jobprof diff jobprof-*/ jobprof-*/ | tr '\n' ' ')" "time in MPI is only estimated"
     contains "$(report_text)" "of the cores' time went to MPI, by samples"
     is_not_counted "solver has its MPI linked in statically"
 }
@@ -183,6 +184,13 @@ END
     as_user jobprof run -- sh -c 'cd bin && ./solver 3'
     between '.runs[0].budget | .mpi_s / (.mpi_s + .compute_s)' 0.3 0.7
     is_not_counted "solver has its MPI linked in statically"
+}
+
+# bats test_tags=slow
+@test "the estimate takes in the kernel's time of an MPI that polls there" {
+    link_as partly solver "$PROGRAMS/static/share.c"
+    as_user env UCX_TLS=tcp,self srun --mpi=pmi2 -N1 -n2 --profile-mpi=summary ./solver 3
+    between '.runs[0].budget | .mpi_s / (.mpi_s + .compute_s)' 0.35 0.7
 }
 
 @test "a stripped program that was not relinked gets no estimate, but the cause and the remedy" {

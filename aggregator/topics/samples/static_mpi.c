@@ -12,6 +12,11 @@
 /* Of the samples. In a stripped program any of these may be MPI's. */
 #define MOST_UNNAMED_SHARE 0.05
 
+/* What an MPI calls as it waits, and how many times as long such a call takes in the kernel as
+ * outside. That was 2 for epoll_wait, and 8 for sched_yield. */
+#define POLLING_FUNCTIONS "sched_yield __sched_yield epoll_wait poll __poll select __select"
+#define MOST_KERNEL_FACTOR 8
+
 bool may_hide_mpi(const struct step *step)
 {
     static const enum gap gaps[] = {GAP_UNKNOWN_MPI,     GAP_NO_BACKEND,     GAP_CANNOT_ATTACH,
@@ -64,6 +69,21 @@ static double unnamed_samples(const struct profile *profile)
     return samples;
 }
 
+/* Light samples in the kernel have no stack. They are MPI's as far as its polling explains them. */
+static double samples_in_mpi(const struct profile *profile)
+{
+    double in_kernel = 0;
+    double polling = 0;
+    for (guint i = 0; i < profile->functions->values->len; i++) {
+        const struct hot_function *function = profile->functions->values->pdata[i];
+        if (function->frame.flags & FRAME_KERNEL)
+            in_kernel += function->samples_as[KIND_KERNEL];
+        else if (name_is_listed_exactly(POLLING_FUNCTIONS, function->frame.function))
+            polling += function->samples_as[KIND_MPI];
+    }
+    return profile->samples_as[KIND_MPI] + MIN(in_kernel, MOST_KERNEL_FACTOR * polling);
+}
+
 double sampled_mpi_share(const struct run *run)
 {
     const struct step *step = run->steps->pdata[0];
@@ -76,5 +96,5 @@ double sampled_mpi_share(const struct run *run)
     double all = profile->root.total_samples;
     double taken = profile->light_samples > 0 ? profile->light_samples : all;
     bool has_names = program_with_mpi(step) || unnamed_samples(profile) <= MOST_UNNAMED_SHARE * all;
-    return taken >= LEAST_SAMPLES && has_names ? profile->samples_as[KIND_MPI] / all : NAN;
+    return taken >= LEAST_SAMPLES && has_names ? samples_in_mpi(profile) / all : NAN;
 }
