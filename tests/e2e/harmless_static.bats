@@ -52,7 +52,7 @@ files_used() {
     done
 }
 
-@test "a program that was not relinked is unchanged by samples, and if short says only the cause" {
+@test "a program that was not relinked is unchanged by samples, and its report has the remedy" {
     link_as wholly solver "$SOURCES/barriers.c"
     TEST_MODES=sample unchanged 0 mpirun.mpich -n 2 ./solver
     equal "$(<preloaded.out)" "sum 2.50"

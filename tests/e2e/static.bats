@@ -172,9 +172,10 @@ END
     between '.runs[0].budget | .mpi_s / (.mpi_s + .compute_s)' 0.35 0.65
     equal "$(summary '[.budget.mpi_estimated, .runs[0].budget.mpi_estimated, .runs[0].mpi]')" "[true,true,null]"
     contains "$(report_text)" "MPI, est."
-    contains "$(as_user jobprof diff jobprof-*/ jobprof-*/ | tr '\n' ' ')" "time in MPI is only estimated"
     contains "$(report_text)" "of the cores' time went to MPI, by samples"
     is_not_counted "solver has its MPI linked in statically"
+    as_user jobprof run --profile-mpi-dir=other -- true
+    contains "$(as_user jobprof diff jobprof-*/ other | tr '\n' ' ')" "A's time in MPI is only estimated"
 }
 
 # bats test_tags=slow
