@@ -116,6 +116,7 @@ systemd-tmpfiles --create jobprof-server.conf || :
 %{_libdir}/jobprof/backend-*.so
 %{_libdir}/jobprof/libjobprof-core.so
 %{_libdir}/jobprof/preload
+%{_libdir}/jobprof/static
 %{_libexecdir}/jobprof
 %exclude %{_libexecdir}/jobprof/jobprof-finisher
 %{_prefix}/lib/systemd/system/jobprof-upload.service

@@ -70,9 +70,9 @@ settings_in_code() {
 }
 
 @test "jobprof(1) has each command, and each command's options" {
-    commands=$(jobprof --help | all '^  jobprof \K[a-z]+')
+    commands=$(jobprof --help | all '^  jobprof \K[a-z][-a-z]*')
     same_list "$(all '^\.Ss \K.*' man/jobprof.1)" "$commands"
-    same_list "$(section jobprof.1 SYNOPSIS | all '^\.Cm \K[a-z]+')" "$commands"
+    same_list "$(section jobprof.1 SYNOPSIS | all '^\.Cm \K[-a-z]+')" "$commands"
     same_list "$(defined_flags <man/jobprof.1)" "$(getopt_flags cli/*.c cli/*/*.c)"
     for command in $commands; do
         equal "$command: $(section jobprof.1 "$command" | defined_flags)" \

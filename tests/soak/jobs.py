@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import List, Optional
 
-MPI_PLUGINS = {"openmpi": "pmix", "mpich": "pmi2"}
+MPI_PLUGINS = {"openmpi": "pmix", "mpich": "pmi2", "static": "pmi2", "relinked": "pmi2",
+               "relinked-static": "pmi2"}
 
 # What a user may do to a step's spool, once the step's work is done.
 MEDDLING = {
@@ -70,7 +71,8 @@ def plain_step(job: Job, chance: random.Random) -> str:
 def mpi_step(job: Job, chance: random.Random, program: Path) -> str:
     rounds = chance.randint(1, 20)
     job.output += ["ring 0"] * job.nodes
-    job.barriers = (job.barriers or 0) + rounds * job.nodes
+    counted = 0 if program.name == "static" else rounds * job.nodes
+    job.barriers = (job.barriers or 0) + counted
     return f"{program} {rounds}; echo ring $?"
 
 
@@ -98,6 +100,8 @@ def last_words(job: Job, chance: random.Random) -> str:
 def step(job: Job, chance: random.Random, programs: Path, then: str) -> List[str]:
     """What follows srun's own options."""
     mpi = chance.choice([None, None, None, "mpich", "mpich", "openmpi"])
+    if mpi == "mpich":
+        mpi = chance.choice(["mpich", "mpich", "static", "relinked", "relinked-static"])
     # Debian's MPICH can hang in MPI_Finalize across these nodes, with no profiler too.
     mpi = "openmpi" if mpi and job.nodes > 1 else mpi
     job.traits.append(mpi or "no MPI")
