@@ -56,11 +56,13 @@ static bool is_same_line(const struct part_frame *one, const struct part_frame *
     return one->line == other->line && g_str_equal(one->function, other->function);
 }
 
-/* MPI's functions have several names. */
+/* MPI's functions have several names, and in a static program our wrappers have one more. */
 static void name_plainly(struct part_frame *frame)
 {
-    if (g_str_has_prefix(frame->function, "PMPI_"))
-        memmove(frame->function, frame->function + 1, sizeof frame->function - 1);
+    size_t extra = g_str_has_prefix(frame->function, "PMPI_")          ? strlen("P")
+                   : g_str_has_prefix(frame->function, "jobprof_MPI_") ? strlen("jobprof_")
+                                                                       : 0;
+    memmove(frame->function, frame->function + extra, sizeof frame->function - extra);
 }
 
 static struct named_stack trimmed(const struct sampled_stack *sampled,
