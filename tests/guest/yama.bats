@@ -21,7 +21,7 @@ teardown() {
 @test "at scope 1 the stacks of a script and of its forks are read" {
     echo 1 >"$SCOPE"
     as_user srun --profile-mpi=sample /usr/bin/python3 habits.py pool 4
-    between '.runs[0].sampling.callers[] | select(.function == "count").share' 0.3 1
+    between "$(summary '.runs[0].sampling.callers[] | select(.function == "count").share')" 0.3 1
     id=$(as_user sbatch --parsable --profile-mpi=summary --output=out --wrap="/usr/bin/python3 habits.py hang 300")
     eventually grep --quiet waiting out
     eventually eval "as_user jobprof top --stacks $id | grep 'hang  *habits.py'"
