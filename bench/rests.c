@@ -1,4 +1,5 @@
-/* rests SECONDS: a rank that keeps taking memory and calling MPI, but leaves the CPUs to the other ranks. */
+/* rests SECONDS: a rank that keeps taking memory and calling MPI, but leaves the CPUs to the other
+ * ranks. */
 #include <mpi.h>
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -257,11 +257,12 @@ static int lines_before_3_10(struct stream *table, int64_t offset)
 
 static int lines_in_3_10(struct stream *table, int64_t offset)
 {
+    const uint8_t no_line = 0x80;
     int lines = 0;
     while (offset >= 0 && has_byte(table)) {
         offset -= next_byte(table);
-        int step = (int8_t)next_byte(table);
-        lines += step == INT8_MIN ? 0 : step;
+        uint8_t step = next_byte(table);
+        lines += step == no_line ? 0 : (int8_t)step;
     }
     table->memory->has_failed |= offset >= 0;
     return lines;

@@ -7,7 +7,7 @@
 /* No page is smaller, so a block can be read whole or not at all. */
 #define BLOCK_BYTES 512
 #define MAX_BLOCKS 512
-#define SLOTS (2 * MAX_BLOCKS)
+#define SLOTS ((size_t)2 * MAX_BLOCKS)
 
 static struct {
     struct memory memory;

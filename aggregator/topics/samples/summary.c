@@ -196,9 +196,10 @@ static json_t *sampling_summary(const struct run *run, const struct profile *pro
         all.lost += samples->lost;
         all.stack_bytes = MIN(all.stack_bytes, samples->stack_bytes);
     }
-    return json_pack("{s:b, s:o, s:o, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "light", all.flags & SAMPLING_IS_LIGHT, "callers", callers_summary(profile), "libraries",
-                     libraries_summary(profile), "event", events[all.events], "with_kernel",
-                     all.flags & SAMPLING_HAS_KERNEL, "samples",
+    return json_pack("{s:b, s:o, s:o, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "light",
+                     all.flags & SAMPLING_IS_LIGHT, "callers", callers_summary(profile),
+                     "libraries", libraries_summary(profile), "event", events[all.events],
+                     "with_kernel", all.flags & SAMPLING_HAS_KERNEL, "samples",
                      count_summary(profile, profile->root.total_samples), "lost_samples",
                      summary_count(all.lost), "cut_stacks",
                      count_summary(profile, profile->cut_samples), "stack_bytes",
