@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "common/app_runners.h"
 
@@ -229,7 +231,8 @@ void app_name_at(const struct app_location *location, const char *given, const c
 bool app_file_is_at(int folder, const char *path)
 {
     struct stat status;
-    return fstatat(folder, path, &status, 0) == 0 &&
+    /* The injector has this file too, and glibc 2.17 has no function of that name. */
+    return syscall(SYS_newfstatat, folder, path, &status, 0) == 0 &&
            (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 

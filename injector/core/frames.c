@@ -12,6 +12,11 @@
 #include "injector/core/process.h"
 #include "injector/elf/object.h"
 
+/* Before glibc 2.34 a process need not have libdl. */
+#pragma weak dlerror
+#pragma weak dlopen
+#pragma weak dlsym
+
 #define MAX_MODULES 200
 
 /* A library that is closed and loaded again keeps its number, wherever it then lies. */
@@ -70,7 +75,7 @@ unwinder *frames_glibc_unwinder(void)
 unwinder *frames_load_unwinder(void)
 {
     /* It takes a lock in a thread's very last destructor, which crashes TSan. */
-    if (dlsym(RTLD_DEFAULT, "__tsan_init"))
+    if (!dlsym || dlsym(RTLD_DEFAULT, "__tsan_init"))
         return frames_glibc_unwinder();
     dlerror();
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);

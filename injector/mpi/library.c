@@ -115,8 +115,14 @@ const char *library_soname(void)
     return mpi_library.soname;
 }
 
+/* Before glibc 2.34 a process need not have libdl. */
+#pragma weak dlerror
+#pragma weak dlsym
+
 bool library_has_fortran(void)
 {
+    if (!dlsym)
+        return object_is_loaded("libmpifort") || object_is_loaded("libmpi_mpifh");
     bool has_fortran = dlsym(RTLD_DEFAULT, "mpi_init_") || dlsym(RTLD_DEFAULT, "mpi_init_f08_");
     dlerror();
     return has_fortran;
