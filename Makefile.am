@@ -21,6 +21,7 @@ LDADD = libstages.a libbase.a $(GLIB_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) $(LIBELF
 
 bin_PROGRAMS =
 module_PROGRAMS =
+pkglibexec_PROGRAMS =
 noinst_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =

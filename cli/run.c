@@ -130,6 +130,7 @@ static int run(int argc, char **argv)
     install_locate("/proc/self/exe", BINDIR, PKGLIBEXECDIR "/jobprof-events", resolver);
     struct local_run local = {.library_dir = library_dir, .resolver = resolver};
     read_arguments(&local, argc, argv);
+    local.spares_containers = !site_config()->containers;
     run_locally(&local, notify_stderr);
     if (local.has_report)
         print_report(&local.folder);

@@ -2,6 +2,7 @@
 
 #include "collectors/failure/first.h"
 #include "collectors/stops.h"
+#include "collectors/symbols/images.h"
 
 #define AS_ELEMENT(name) name,
 
@@ -17,6 +18,7 @@ int collect_part(FILE *stream, const void *data, struct error *err)
     g_autoptr(GArray) meters = meters_read(collection.spool);
     g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) failed_ranks = failed_ranks_create();
+    images_set_spool(collection.spool);
     collection.ranks_by_pid = ranks;
     collection.failed_ranks = failed_ranks;
     collection.meters = meters;

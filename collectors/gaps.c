@@ -5,7 +5,7 @@
 #include "collectors/collect.h"
 #include "common/files.h"
 #include "common/library.h"
-#include "formats/record.h"
+#include "formats/containers.h"
 
 #define MAX_NOTES 100
 
@@ -55,12 +55,25 @@ static void write_unseen_programs(const struct collection *collection, struct pa
     }
 }
 
+/* The plugin cannot know whether the site has a hook for the step's container. */
+static void write_gap_of_tasks(const struct collection *collection, struct part_writer *writer)
+{
+    const struct part_gap *gap = &collection->request->gap;
+    g_autofree char *note = g_build_filename(collection->spool, HOOK_RAN_NOTE, NULL);
+    bool is_of_container = gap->gap == GAP_CONTAINER_HOOK || gap->gap == GAP_CONTAINERS_OFF;
+    if (!gap->detail[0] || gap->gap >= GAP_COUNT ||
+        (is_of_container && g_file_test(note, G_FILE_TEST_EXISTS)))
+        return;
+    if (is_of_container)
+        part_write_gap(writer, GAP_CONTAINER, gap->detail);
+    part_write_gap(writer, gap->gap, gap->detail);
+}
+
 static void write_notes(const struct collection *collection, struct part_writer *writer)
 {
     struct error err;
     const struct part_gap *of_tasks = &collection->request->gap;
-    if (of_tasks->detail[0] && of_tasks->gap < GAP_COUNT)
-        part_write_gap(writer, of_tasks->gap, of_tasks->detail);
+    write_gap_of_tasks(collection, writer);
     g_autoptr(GPtrArray) names = folder_list(collection->spool, GAP_PREFIX "[0-9]*-*", &err);
     if (!names) {
         if (!of_tasks->detail[0])

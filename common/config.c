@@ -74,6 +74,7 @@ static const struct setting settings[] = {
     {"outbox_max_mib", settings_read_mebibytes, FIELD(outbox_max_mib), "512"},
     {"hardware_counters", settings_read_switch, FIELD(hardware_counters), "yes"},
     {"summary_samples", settings_read_switch, FIELD(summary_samples), "yes"},
+    {"containers", settings_read_switch, FIELD(containers), "yes"},
     {"carbon_g_per_kwh", read_grams, FIELD(carbon_g_per_kwh), "0"},
     {0},
 };

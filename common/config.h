@@ -14,6 +14,7 @@ struct config {
     bool keep_reports;
     bool hardware_counters;
     bool summary_samples;
+    bool containers;
     unsigned carbon_g_per_kwh; /* 0 if it is not set */
     bool record_arguments;
     char *disabled_findings;   /* a list; may be NULL */

@@ -78,8 +78,9 @@ struct record *record_read(const char *path, struct error *err)
     record->modules = g_array_new(FALSE, FALSE, sizeof(struct record_module));
     record->call_sites = g_array_new(FALSE, FALSE, sizeof(struct record_call_site));
     record->requests = g_array_new(FALSE, FALSE, sizeof(struct record_request));
-    const char *name = strrchr(path, '/');
-    sscanf(name ? name + 1 : path, RECORD_PREFIX "%9d", &record->pid);
+    g_autofree char *spool = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    record->pid = record_pid(spool, name);
     int result = record_walk(path, RECORD_MAX_SEGMENTS, take_section, record, err);
     if (result == 0 && record->process.section.type == RECORD_PROCESS)
         return record;

@@ -10,7 +10,7 @@
 
 /* Private copies, with their text terminated. */
 struct record {
-    int pid; /* as the process itself knew it */
+    int pid; /* on the node; 0 if that is not known */
     struct record_process process;
     struct record_rank rank;   /* all zeros without MPI */
     struct log_head log;       /* all zeros if it has no call log */

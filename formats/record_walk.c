@@ -4,7 +4,27 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
+
+#include "formats/containers.h"
+
+pid_t announced_pid(const char *step_spool, const char *name)
+{
+    char path[PATH_MAX];
+    char pid[10] = "";
+    snprintf(path, sizeof path, "%s/" PID_NOTE_PREFIX "%.*s", step_spool, (int)strcspn(name, "."),
+             name);
+    return readlink(path, pid, sizeof pid - 1) > 0 ? (pid_t)strtol(pid, NULL, 10) : 0;
+}
+
+pid_t record_pid(const char *step_spool, const char *file_name)
+{
+    int pid = 0;
+    if (is_record_of_guest(file_name))
+        return announced_pid(step_spool, file_name);
+    return sscanf(file_name, RECORD_PREFIX "%9d", &pid) == 1 ? pid : 0;
+}
 
 struct chain {
     const char *mark;

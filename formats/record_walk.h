@@ -3,8 +3,17 @@
 #ifndef JOBPROF_FORMATS_RECORD_WALK_H
 #define JOBPROF_FORMATS_RECORD_WALK_H
 
+#include <sys/types.h>
+
 #include "common/error.h"
 #include "formats/record.h"
+
+/* The node's pid for the process that has sent that name to the watcher, or 0. */
+pid_t announced_pid(const char *step_spool, const char *name);
+
+/* The node's pid for the process of a record, or of one of its segments. 0 for any other file, and
+ * for a record in a container until the watcher has heard of it. */
+pid_t record_pid(const char *step_spool, const char *file_name);
 
 /* The section is whole and of a known version, and lasts until the function returns. */
 typedef void record_visitor(void *context, const struct section *section);

@@ -126,6 +126,11 @@ enum gap {
     GAP_OPENMP_TOOL,
     GAP_OPENMP_FULL,
     GAP_OPENMP_STOPPED,
+    GAP_CONTAINERS_OFF, /* these five come with GAP_CONTAINER, and give its reason */
+    GAP_CONTAINER_LIBC,
+    GAP_CONTAINER_OPTION,
+    GAP_CONTAINER_MOUNT,
+    GAP_CONTAINER_HOOK,
     GAP_COUNT
 };
 

@@ -113,7 +113,9 @@ systemd-tmpfiles --create jobprof-server.conf || :
 %{_bindir}/jobprof
 %{_sbindir}/jobprof-upload
 %dir %{_libdir}/jobprof
+%{_libdir}/jobprof/apptainer.sh
 %{_libdir}/jobprof/backend-*.so
+%{_libdir}/jobprof/libjobprof-containers.so
 %{_libdir}/jobprof/libjobprof-core.so
 %{_libdir}/jobprof/preload
 %{_libexecdir}/jobprof

@@ -12,6 +12,7 @@
 
 #include "collectors/counters/counters.h"
 #include "collectors/trace/tracer.h"
+#include "collectors/watcher/guests.h"
 #include "collectors/watcher/mounts.h"
 #include "collectors/watcher/watcher.h"
 #include "common/app.h"
@@ -19,6 +20,7 @@
 #include "common/modes.h"
 #include "formats/clock.h"
 #include "runner/deliver.h"
+#include "runner/one_rank.h"
 #include "runner/prepare.h"
 #include "runner/usage.h"
 
@@ -61,7 +63,8 @@ static char *prepare(const struct local_run *run, struct error *err)
                                   .spool = spool,
                                   .modes = run->modes,
                                   .filter = run->filter,
-                                  .calls = run->calls};
+                                  .calls = run->calls,
+                                  .spares_containers = run->spares_containers};
     if (prepare_profiled(&own_environment, &injection, err) == 0)
         return g_steal_pointer(&spool);
     rmdir(spool);
@@ -128,8 +131,16 @@ static pid_t start(char **argv, const sigset_t *mask, sighandler_t on_child)
     return child;
 }
 
-static int wait_for(pid_t child, const sigset_t *signals, struct watcher *watcher)
+/* What looks on while the command runs. Without a profile it is all NULL and -1. */
+struct onlookers {
+    const char *spool;
+    struct watcher *watcher;
+    int guests;
+};
+
+static int wait_for(pid_t child, const sigset_t *signals, const struct onlookers *onlookers)
 {
+    struct watcher *watcher = onlookers->watcher;
     int status = 0;
     if (watcher)
         watcher_add_task(watcher, child);
@@ -141,13 +152,15 @@ static int wait_for(pid_t child, const sigset_t *signals, struct watcher *watche
         /* What the terminal sends has reached the whole process group already. */
         if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL)
             kill(child, number);
+        guests_take(onlookers->guests, onlookers->spool);
     }
+    guests_take(onlookers->guests, onlookers->spool);
     return status;
 }
 
 /* The signals stay blocked, so that a second Ctrl-C does not cost the report. */
-static int execute(struct local_run *run, struct watcher *watcher, struct request *request,
-                   struct error *err)
+static int execute(struct local_run *run, const struct onlookers *onlookers,
+                   struct request *request, struct error *err)
 {
     static const int awaited[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     sigset_t signals;
@@ -164,7 +177,7 @@ static int execute(struct local_run *run, struct watcher *watcher, struct reques
     /* A closed pipe or a file size limit must not replace the command's status with our death. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    run->wait_status = wait_for(child, &signals, watcher);
+    run->wait_status = wait_for(child, &signals, onlookers);
     if (run->wait_status)
         g_snprintf(request->failed_tasks, sizeof request->failed_tasks,
                    "%d %d %" G_GUINT64_FORMAT ";", run->wait_status, child,
@@ -172,7 +185,7 @@ static int execute(struct local_run *run, struct watcher *watcher, struct reques
     return 0;
 }
 
-static int execute_and_measure(struct local_run *run, struct watcher *watcher,
+static int execute_and_measure(struct local_run *run, const struct onlookers *onlookers,
                                struct request *request, struct error *err)
 {
     struct facts usage = {0};
@@ -180,7 +193,7 @@ static int execute_and_measure(struct local_run *run, struct watcher *watcher,
     facts_add_number(&usage, "parent", (uint64_t)getpid());
     facts_add_number(&usage, "start_ns", clock_ns(CLOCK_MONOTONIC));
     usage_note(&usage, "before");
-    int result = execute(run, watcher, request, err);
+    int result = execute(run, onlookers, request, err);
     facts_add_number(&usage, "end_ns", clock_ns(CLOCK_MONOTONIC));
     usage_note(&usage, "after");
     usage_read(request, &usage);
@@ -227,6 +240,9 @@ static int start_tracer(const struct request *request, const char *spool)
 void run_locally(struct local_run *run, notify_function *notify)
 {
     struct error err;
+    /* The step's report is then the whole one. */
+    if (run->modes != MODE_NONE && is_rank_of_profiled_container())
+        execvp(run->argv[0], run->argv);
     prepare_plain(&own_environment);
     g_autofree char *spool = run->modes == MODE_NONE ? NULL : prepare(run, &err);
     if (!spool && run->modes != MODE_NONE) {
@@ -243,7 +259,10 @@ void run_locally(struct local_run *run, notify_function *notify)
         begin_meters(&meters, &order, run, &request, spool);
     struct watcher *watcher =
         spool ? watcher_create(spool, &order, &meters, programs_create(spool)) : NULL;
-    int result = execute_and_measure(run, watcher, &request, &err);
+    struct onlookers onlookers = {spool, watcher, spool ? guests_listen(spool) : -1};
+    int result = execute_and_measure(run, &onlookers, &request, &err);
+    if (onlookers.guests >= 0)
+        close(onlookers.guests);
     if (watcher) {
         meters_end(&meters, &order, spool);
         watcher_end(watcher);
@@ -252,7 +271,7 @@ void run_locally(struct local_run *run, notify_function *notify)
     }
     tracer_end(tracer);
     request.step.wait_status = run->wait_status;
-    if (result == 0 && spool) {
+    if (result == 0 && spool && !refuse_lone_rank(spool, notify)) {
         result = deliver_step(&run->folder, &request, spool, notify, &err);
         run->has_report = result == 0;
     }

@@ -15,6 +15,7 @@ struct local_run {
     const char *library_dir;
     const char *resolver; /* the path of jobprof-events */
     bool has_tools;       /* which want the counters for themselves */
+    bool spares_containers;
 
     /* What came of it. */
     int wait_status;

@@ -57,12 +57,13 @@ static const char *preload_of(const struct environment *environment)
 
 void prepare_plain(const struct environment *environment)
 {
+    static const char *const variables[] = {
+        MODES_VARIABLE,       EXCLUDED_VARIABLE,      FILTER_VARIABLE,      CALLS_VARIABLE,
+        LOG_ROOM_VARIABLE,    NO_CONTAINERS_VARIABLE, JOB_PRELOAD_VARIABLE, JOB_MOUNTS_VARIABLE,
+        OUTER_SPOOL_VARIABLE, OUTER_PIDS_VARIABLE,    RUNTIME_PID_VARIABLE};
     unset_spools(environment);
-    environment->set(environment->context, MODES_VARIABLE, NULL);
-    environment->set(environment->context, EXCLUDED_VARIABLE, NULL);
-    environment->set(environment->context, FILTER_VARIABLE, NULL);
-    environment->set(environment->context, CALLS_VARIABLE, NULL);
-    environment->set(environment->context, LOG_ROOM_VARIABLE, NULL);
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++)
+        environment->set(environment->context, variables[i], NULL);
     if (!preload_has_ours(preload_of(environment)))
         return;
     char *preload = strdup(preload_of(environment));
@@ -116,6 +117,17 @@ static int set_log_limits(const struct environment *environment, const struct in
                         injection->modes & PER_CALL_MODES ? limits : NULL);
 }
 
+static int add_preloads(const struct environment *environment, const struct injection *injection)
+{
+    if (injection->is_for_hook)
+        return set_if_given(environment, JOB_MOUNTS_VARIABLE, injection->job_mounts) ||
+               set_if_given(environment, JOB_PRELOAD_VARIABLE,
+                            environment_get(environment, "LD_PRELOAD"));
+    return add_preload(environment, injection->library_dir, FRONT_LIBRARY_PATH) ||
+           ((injection->modes & MODE_IO) &&
+            add_preload(environment, injection->library_dir, IO_LIBRARY_PATH));
+}
+
 int prepare_profiled(const struct environment *environment, const struct injection *injection,
                      struct error *err)
 {
@@ -136,8 +148,9 @@ int prepare_profiled(const struct environment *environment, const struct injecti
         set_if_given(environment, FILTER_VARIABLE, injection->filter) != 0 ||
         set_if_given(environment, CALLS_VARIABLE, injection->calls) != 0 ||
         set_log_limits(environment, injection) != 0 ||
-        add_preload(environment, injection->library_dir, FRONT_LIBRARY_PATH) != 0 ||
-        (wraps_io && add_preload(environment, injection->library_dir, IO_LIBRARY_PATH) != 0)) {
+        set_if_given(environment, NO_CONTAINERS_VARIABLE,
+                     injection->spares_containers ? "1" : NULL) != 0 ||
+        add_preloads(environment, injection) != 0) {
         prepare_plain(environment);
         return fail(err, "cannot change the command's environment");
     }

@@ -24,6 +24,9 @@ struct injection {
     const char *calls;
     unsigned spool_max_mib;      /* these two may be 0 */
     uint64_t memory_limit_bytes; /* of the step on this node */
+    bool spares_containers;
+    bool is_for_hook; /* of the container that the command is put in, which adds the preload */
+    const char *job_mounts; /* of that container; may be NULL */
 };
 
 /* Takes out all that an enclosing profile put in. */

@@ -7,6 +7,7 @@
 #include "collectors/collect.h"
 #include "collectors/mpi/ranks.h"
 #include "collectors/snapshot/snapshot.h"
+#include "collectors/symbols/images.h"
 #include "common/files.h"
 #include "runner/waiting.h"
 
@@ -25,6 +26,7 @@ static void print_rows(const char *user_spool, bool with_stacks)
         SET_TEXT(row.node, request.step.node);
         step_app(row.app, &request);
         path[strlen(path) - strlen(BEGUN_SUFFIX)] = '\0';
+        images_set_spool(path);
         guint first_row = live->rows->len;
         collect_live(live->rows, path, row);
         if (with_stacks)

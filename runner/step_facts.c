@@ -50,6 +50,12 @@ const char *container_of_step(const struct facts *step)
     return NULL;
 }
 
+const char *container_mounts_of_step(const struct facts *step)
+{
+    const char *mounts = step_variable(step, "_SLURM_SPANK_OPTION_pyxis_container_mounts");
+    return mounts ? mounts : step_variable(step, "PYXIS_CONTAINER_MOUNTS");
+}
+
 void step_describe_job(struct request *request, const struct facts *step)
 {
     const char *name = step_variable(step, JOB_NAME_VARIABLE);
@@ -182,14 +188,16 @@ static void read_settings(struct request *request, const struct facts *facts,
     request->trace_max_mib = is_lower ? mib : config->trace_max_mib;
 }
 
-/* The tasks cannot see our library there, and may not see the spool or the job's directory. */
-static void note_container(struct request *request, const struct facts *facts)
+/* Without a hook of the site's the tasks cannot see our library there. They may not see the job's
+ * directory either. */
+static void note_container(struct request *request, const struct facts *facts,
+                           const struct config *config)
 {
     const char *starter = container_of_step(facts);
     starter = starter ? starter : step_variable(facts, CONTAINER_VARIABLE);
     if (!starter)
         return;
-    request->gap.gap = GAP_CONTAINER;
+    request->gap.gap = config->containers ? GAP_CONTAINER_HOOK : GAP_CONTAINERS_OFF;
     SET_TEXT(request->gap.detail, starter);
     if (!request->work_dir[0])
         SET_TEXT(request->work_dir, step_variable(facts, "SLURM_SUBMIT_DIR"));
@@ -209,7 +217,7 @@ int step_describe(struct request *request, const struct facts *step, const struc
     if (read_options(request, step, config, err) < 0)
         return fail(err, "%s; the step runs without a profile", err->text);
     read_settings(request, step, config);
-    note_container(request, step);
+    note_container(request, step, config);
     return 0;
 }
 

@@ -47,6 +47,9 @@ const char *step_variable(const struct facts *step, const char *name);
 /* What is to put the step's tasks into a container, or NULL. */
 const char *container_of_step(const struct facts *step);
 
+/* Pyxis's --container-mounts, or NULL. */
+const char *container_mounts_of_step(const struct facts *step);
+
 /* From the variables alone. The request's work_dir is left empty if the job's directory is this
  * step's. */
 void step_describe_job(struct request *request, const struct facts *step);

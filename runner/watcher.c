@@ -16,6 +16,7 @@
 
 #include "collectors/trace/tracer.h"
 #include "collectors/watcher/cgroup.h"
+#include "collectors/watcher/guests.h"
 #include "collectors/watcher/spool.h"
 #include "collectors/watcher/stops.h"
 #include "collectors/watcher/watcher.h"
@@ -208,7 +209,7 @@ static int start_tracer(void)
 }
 
 /* Returns false if slurmstepd has gone. */
-static bool watch_until_told(struct watcher *watcher)
+static bool watch_until_told(struct watcher *watcher, int guests)
 {
     const char *cgroups = facts_text(&facts, "cgroups");
     watcher_find_cgroup(watcher, cgroups);
@@ -225,6 +226,7 @@ static bool watch_until_told(struct watcher *watcher)
             result = channel_receive(PLUGIN, &message, NULL, NO_DEADLINE);
         else if (plain_spool_mib)
             quota_enforce(step_spool, plain_spool_mib);
+        guests_take(guests, step_spool);
     }
     free(stops);
     return message.kind == MESSAGE_TASKS_ENDED;
@@ -261,6 +263,7 @@ static int watch_step(char *job_spool)
     /* A task in a container cannot make it. */
     mkdir(step_spool, 0700);
     struct programs *programs = programs_create(step_spool);
+    int guests = guests_listen(step_spool);
     tell_of_mistakes();
     channel_send(PLUGIN, &(struct message){.kind = MESSAGE_WATCHING}, NULL);
 
@@ -271,7 +274,7 @@ static int watch_step(char *job_spool)
     struct watcher *watcher = watcher_create(step_spool, &order, &meters, programs);
     if (!watcher)
         return EXIT_FAILURE;
-    bool has_ended = watch_until_told(watcher);
+    bool has_ended = watch_until_told(watcher, guests);
     meters_end(&meters, &order, step_spool);
     watcher_end(watcher);
     tracer_end(tracer);

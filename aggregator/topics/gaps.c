@@ -29,7 +29,23 @@ static const struct explanation {
                         "jobprof was built with an older release of this MPI",
                         "If the program uses them, ask the admins to rebuild jobprof."},
     [GAP_CONTAINER] = {"MPI calls in a container", "jobprof stays out of what * starts",
-                       "Install jobprof in the image, and use `jobprof run` there."},
+                       "Start it with `apptainer exec` or `ch-run`, outside any other container."},
+    [GAP_CONTAINERS_OFF] = {"MPI calls in a container",
+                            "this site keeps jobprof out of what * starts",
+                            "Ask the admins to set containers = yes."},
+    [GAP_CONTAINER_LIBC] =
+        {"MPI calls in a container",
+         "the image that * starts has musl, or no glibc 2.17 or later in the usual place",
+         "Build the image on Debian, Ubuntu, Rocky Linux or their like."},
+    [GAP_CONTAINER_OPTION] = {"MPI calls in a container",
+                              "jobprof cannot safely add its mounts to *",
+                              "Run the container without that."},
+    [GAP_CONTAINER_MOUNT] = {"MPI calls in a container",
+                             "* might have refused jobprof's mounts, as it is set up here",
+                             "Ask the admins to see \"Containers\" in jobprof's install guide."},
+    [GAP_CONTAINER_HOOK] =
+        {"MPI calls in a container", "* has not run jobprof's hook",
+         "Ask the admins to add it, as \"Containers\" in jobprof's install guide says."},
     [GAP_STATIC_PROGRAM] = {"any MPI calls", "* is statically linked",
                             "If it uses MPI, link it dynamically."},
     [GAP_STATIC_MPI] = {"MPI calls", "* has its MPI linked in statically",
@@ -72,8 +88,9 @@ static const struct explanation {
     [GAP_NO_METERS] = {"counters, network and GPUs",
                        "jobprof-watcher stopped before the step ended",
                        "Leave jobprof-watcher running, or ask the admins to run `jobprof check`."},
-    [GAP_NO_UNWINDER] = {"stacks, and the call sites of Fortran", "a node has no libunwind.so.8",
-                         "Ask the admins to install libunwind."},
+    [GAP_NO_UNWINDER] = {"stacks, and the call sites of Fortran",
+                         "a node or a container has no libunwind.so.8",
+                         "Ask the admins to install libunwind, or add it to the image."},
     [GAP_NO_RESOLVER] = {"the functions and lines of call sites",
                          "jobprof-symbols could not be run",
                          "Ask the admins to build jobprof with libdw and libiberty."},
@@ -198,9 +215,13 @@ static void add_gap(json_t *missing, enum gap gap, const char *detail)
 
 static void add_gaps(json_t *missing, const GArray *gaps)
 {
+    bool explains_container = false;
+    for (int gap = GAP_CONTAINERS_OFF; gap <= GAP_CONTAINER_HOOK; gap++)
+        explains_container |= gaps_have(gaps, gap);
     for (guint i = 0; i < gaps->len; i++) {
         const struct part_gap *gap = &g_array_index(gaps, struct part_gap, i);
-        add_gap(missing, gap->gap, gap->detail);
+        if (gap->gap != GAP_CONTAINER || !explains_container)
+            add_gap(missing, gap->gap, gap->detail);
     }
 }
 

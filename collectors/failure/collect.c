@@ -6,6 +6,8 @@
 #include "common/map.h"
 #include "common/names.h"
 #include "formats/clock.h"
+#include "formats/containers.h"
+#include "formats/record_walk.h"
 
 /* An error handler of the program's may have jumped out, and left its note behind. */
 #define FATAL_WITHIN_NS (30000 * NS_PER_MS)
@@ -16,6 +18,22 @@
 
 /* They only pass on how others have ended. */
 #define LAUNCHERS "srun mpirun* mpiexec* orte* prte* hydra_*"
+
+/* A container's runtime ends as its first process has, which is the one that the step knows. */
+static void pass_to_heirs(GArray *ends, const char *step_spool)
+{
+    for (guint i = 0; i < ends->len; i++) {
+        struct process_end *end = &g_array_index(ends, struct process_end, i);
+        g_autofree char *name = g_strdup_printf(HEIR_NAME_FORMAT, (long)end->pid);
+        g_autofree char *guest_name = g_strdup_printf(GUEST_HEIR_NAME_FORMAT, (long)end->pid);
+        pid_t guest = announced_pid(step_spool, guest_name);
+        pid_t heir = guest ? guest : announced_pid(step_spool, name);
+        int passed_on = WIFEXITED(end->wait_status) ? WEXITSTATUS(end->wait_status) - 128 : 0;
+        if (guest && (is_fault(passed_on) || passed_on == SIGKILL))
+            end->wait_status = W_EXITCODE(0, passed_on);
+        end->pid = heir ? heir : end->pid;
+    }
+}
 
 GArray *ends_read(const char *step_spool, const char *failed_tasks)
 {
@@ -34,6 +52,7 @@ GArray *ends_read(const char *step_spool, const char *failed_tasks)
                    &end.unix_ns) == 3)
             g_array_append_val(ends, end);
     }
+    pass_to_heirs(ends, step_spool);
     return ends;
 }
 

@@ -9,6 +9,7 @@
 #include "collectors/samples/faults.h"
 #include "collectors/samples/light.h"
 #include "collectors/samples/threads.h"
+#include "collectors/symbols/images.h"
 #include "common/root/events.h"
 #include "common/untraced.h"
 #include "formats/clock.h"
@@ -95,6 +96,7 @@ int main(int argc, char **argv)
     /* Under `jobprof run` these are the command's. */
     if (!freopen("/dev/null", "w", stdout) || !freopen("/dev/null", "w", stderr))
         return EXIT_FAILURE;
+    images_set_spool(argv[1]);
     profile.file = argc == 3 ? argv[2] : SAMPLES_FILE;
     if (argc == 3)
         return work_unanswered(&profile, &order, argv[1]);

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "collectors/symbols/images.h"
 #include "formats/samples.h"
 
 #define VDSO "[vdso]"
@@ -165,6 +166,14 @@ static int open_mapped_file(pid_t pid, const char *path, uint64_t inode, struct 
     return found ? open(found, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 }
 
+/* For a container that has gone, or is closed to us. If several have such a file, we cannot tell
+ * which is meant. */
+static int open_in_image(const char *path)
+{
+    g_autoptr(GArray) files = images_open(path, TRUE);
+    return files->len == 1 ? fcntl(g_array_index(files, int, 0), F_DUPFD_CLOEXEC, 0) : -1;
+}
+
 static bool has_memory_left(void)
 {
     struct rusage usage;
@@ -181,6 +190,8 @@ const struct module *modules_find(GPtrArray *modules, pid_t pid, const char *pat
     if (file < 0)
         status = (struct stat){.st_ino = inode};
     struct module *module = find_known(modules, path, &status, file >= 0);
+    if (!module && !is_vdso && file < 0)
+        file = open_in_image(path);
     if (!module && (module = add_module(modules, path, &status)) && (is_vdso || file >= 0) &&
         has_memory_left())
         read_contents(module, is_vdso ? own_vdso() : elf_begin(file, ELF_C_READ, NULL));

@@ -208,9 +208,8 @@ static uint32_t look_up(struct naming *naming, guint most)
 static void mark_if_changed(struct sampled_module *module)
 {
     struct stat status;
-    if (module->file.build_id_size == 0 &&
-        (stat(module->file.path, &status) != 0 || status.st_size != module->bytes ||
-         status.st_mtim.tv_sec != module->modified_s ||
+    if (module->file.build_id_size == 0 && stat(module->file.path, &status) == 0 &&
+        (status.st_size != module->bytes || status.st_mtim.tv_sec != module->modified_s ||
          status.st_mtim.tv_nsec != module->modified_ns))
         module->file.build_id_size = sizeof module->file.build_id;
 }

@@ -1,10 +1,12 @@
-/* jobprof-symbols: functions, files and lines, from a program's own symbols or its separate
- * debug file. */
+/* jobprof-symbols [STEP_SPOOL]: functions, files and lines, from a program's own symbols or its
+ * separate debug file. */
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "collectors/symbols/images.h"
 #include "collectors/symbols/names.h"
 #include "collectors/symbols/spans.h"
 #include "collectors/symbols/symbols.h"
@@ -19,7 +21,7 @@ struct entries {
 /* libdw's own searches walk a whole table for each address. These are made when first needed. */
 struct module {
     Dwfl *session;
-    Dwfl_Module *contents; /* NULL if the file cannot be read */
+    Dwfl_Module *contents; /* NULL if the file that ran cannot be read */
     GArray *symbols;       /* spans */
     struct entries *units;
     GHashTable *functions; /* struct entries, by their unit's addr */
@@ -71,24 +73,6 @@ static void close_module(void *data)
     g_free(module);
 }
 
-/* Each file is taken to be loaded at the addresses that it was linked for. */
-static struct module *open_module(GHashTable *modules, const char *path)
-{
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
-    struct module *module = g_hash_table_lookup(modules, path);
-    if (module)
-        return module;
-    module = g_new0(struct module, 1);
-    module->functions = g_hash_table_new_full(NULL, NULL, NULL, entries_free);
-    g_hash_table_insert(modules, g_strdup(path), module);
-    module->session = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? dwfl_begin(&callbacks) : NULL;
-    if (!module->session)
-        return module;
-    module->contents = dwfl_report_elf(module->session, path, path, -1, 0, true);
-    dwfl_report_end(module->session, NULL, NULL);
-    return module;
-}
-
 static bool is_what_ran(Dwfl_Module *module, const struct module_file *file)
 {
     const unsigned char *id = NULL;
@@ -100,6 +84,62 @@ static bool is_what_ran(Dwfl_Module *module, const struct module_file *file)
     if (size <= 0 || (size_t)size > sizeof file->build_id)
         return file->build_id_size == 0;
     return (uint32_t)size == file->build_id_size && memcmp(id, file->build_id, (size_t)size) == 0;
+}
+
+/* In a container's image, also by the build id. */
+static int find_debug_file(Dwfl_Module *module, void **own, const char *name, Dwarf_Addr base,
+                           const char *path, const char *link, GElf_Word checksum, char **found)
+{
+    const unsigned char *id = NULL;
+    int file = dwfl_standard_find_debuginfo(module, own, name, base, path, link, checksum, found);
+    int size = file < 0 ? dwfl_module_build_id(module, &id, &(GElf_Addr){0}) : 0;
+    /* With a link and no checksum, a debug file asks for the one that it shares with others. */
+    if (size <= 0 || (link && !checksum))
+        return file;
+    g_autoptr(GString) wanted = g_string_new("/usr/lib/debug/.build-id/");
+    for (int i = 0; i < size; i++)
+        g_string_append_printf(wanted, i ? "%02x" : "%02x/", id[i]);
+    g_autoptr(GArray) files = images_open(g_string_append(wanted, ".debug")->str, FALSE);
+    return files->len ? fcntl(g_array_index(files, int, 0), F_DUPFD_CLOEXEC, 0) : -1;
+}
+
+/* It is taken to be loaded at the addresses that it was linked for. With a descriptor of -1 it is
+ * opened by its path. Leaves the module without contents unless the file is the one that ran. */
+static void try_file(struct module *module, const struct module_file *file, int descriptor)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file};
+    dwfl_end(module->session);
+    module->session = dwfl_begin(&callbacks);
+    if (!module->session)
+        return;
+    Dwfl_Module *contents =
+        dwfl_report_elf(module->session, file->path, file->path, descriptor, 0, true);
+    dwfl_report_end(module->session, NULL, NULL);
+    module->contents = is_what_ran(contents, file) ? contents : NULL;
+}
+
+/* The node and each container may have another file at one path. */
+static struct module *open_module(GHashTable *modules, const struct module_file *file)
+{
+    g_autofree char *id =
+        g_base64_encode(file->build_id, MIN(file->build_id_size, sizeof file->build_id));
+    g_autofree char *key = g_strconcat(id, " ", file->path, NULL);
+    struct module *module = g_hash_table_lookup(modules, key);
+    if (module)
+        return module;
+    module = g_new0(struct module, 1);
+    module->functions = g_hash_table_new_full(NULL, NULL, NULL, entries_free);
+    g_hash_table_insert(modules, g_steal_pointer(&key), module);
+    if (g_file_test(file->path, G_FILE_TEST_IS_REGULAR))
+        try_file(module, file, -1);
+    if (module->contents)
+        return module;
+    /* Without a build id, only the path can tell. */
+    g_autoptr(GArray) files = images_open(file->path, !file->build_id_size);
+    bool can_tell = file->build_id_size || files->len == 1;
+    for (guint i = 0; can_tell && !module->contents && i < files->len; i++)
+        try_file(module, file, fcntl(g_array_index(files, int, i), F_DUPFD_CLOEXEC, 0));
+    return module;
 }
 
 static char *symbol_at(struct module *module, struct part_place *place)
@@ -280,9 +320,9 @@ static GArray *find_places(GHashTable *modules, const struct symbol_query *query
 {
     struct part_place place = query->place;
     GArray *places = g_array_new(FALSE, FALSE, sizeof place);
-    struct module *module = open_module(modules, query->file.path);
+    struct module *module = open_module(modules, &query->file);
     place.flags = 0;
-    if (!is_what_ran(module->contents, &query->file)) {
+    if (!module->contents) {
         place.flags = PLACE_FILE_CHANGED;
         return g_array_append_val(places, place);
     }
@@ -308,7 +348,7 @@ static GArray *find_places(GHashTable *modules, const struct symbol_query *query
     return g_array_append_val(places, place);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     untraced_begin();
     struct symbol_query query;
@@ -316,9 +356,10 @@ int main(void)
         fputs("jobprof-symbols is run by jobprof, not by hand\n", stderr);
         return EXIT_FAILURE;
     }
+    images_set_spool(argc > 1 ? argv[1] : NULL);
     alarm(SYMBOLS_SECONDS);
-    g_autoptr(GHashTable) modules =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_module); /* by path */
+    g_autoptr(GHashTable) modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                          close_module); /* by build id and path */
     while (fread(&query, sizeof query, 1, stdin) == 1) {
         TERMINATE(query.file.path);
         g_autoptr(GArray) places = find_places(modules, &query);

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "collectors/symbols/images.h"
 #include "collectors/symbols/symbols.h"
 #include "common/files.h"
 #include "common/install.h"
@@ -30,7 +31,7 @@ static bool run_resolver(FILE *queries, FILE *answers)
     pid_t child = fork();
     if (child == 0) {
         if (hand_on(queries, STDIN_FILENO) && hand_on(answers, STDOUT_FILENO))
-            untraced_exec((char *[]){path, NULL}, NULL);
+            untraced_exec((char *[]){path, (char *)images_spool(), NULL}, NULL);
         _exit(UNTRACED_NOT_STARTED);
     }
     int status = 0;

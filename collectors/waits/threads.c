@@ -130,7 +130,7 @@ static void find_records(struct followed_threads *threads, const char *step_spoo
     if (!listing)
         return;
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        pid_t pid = record_pid(entry->d_name);
+        pid_t pid = record_pid(step_spool, entry->d_name);
         char name[RECORD_NAME_SIZE] = "";
         memcpy(name, entry->d_name, MIN(strcspn(entry->d_name, "."), sizeof name - 1));
         /* A process that executes another program makes a record with a later time in its name. */

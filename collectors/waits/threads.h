@@ -15,6 +15,7 @@ struct followed_thread {
     pid_t id;
     pid_t parent;                  /* of its process */
     char record[RECORD_NAME_SIZE]; /* its process's, if that has one */
+    pid_t guest_id;                /* as it knows itself in a container, once that has been read */
     bool has_gone;
     bool has_busy_child; /* these two of a main thread, at the last poll */
     bool has_busy_thread;

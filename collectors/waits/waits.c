@@ -4,7 +4,9 @@
 #include <sys/param.h>
 
 #include "collectors/waits/threads.h"
+#include "collectors/watcher/guests.h"
 #include "common/hash.h"
+#include "formats/containers.h"
 #include "formats/openmp.h"
 #include "formats/record_walk.h"
 
@@ -119,6 +121,21 @@ static void mark_thread(const struct runtime_states *process, uint32_t id, bool 
     }
 }
 
+/* For one that is on record. */
+static uint32_t id_on_node(const struct runtime_states *process, uint32_t id)
+{
+    if (!is_record_of_guest(process->threads->record))
+        return id;
+    for (struct followed_thread *thread = process->threads;
+         thread < process->threads + process->count; thread++) {
+        if (!thread->guest_id)
+            thread->guest_id = guest_thread_id(thread->pid, thread->id);
+        if ((uint32_t)thread->guest_id == id)
+            return (uint32_t)thread->id;
+    }
+    return 0;
+}
+
 static void take_section(void *context, const struct section *section)
 {
     const struct runtime_states *process = context;
@@ -126,7 +143,7 @@ static void take_section(void *context, const struct section *section)
         struct record_thread thread;
         section_copy(&thread, sizeof thread, section);
         if (thread.call)
-            mark_thread(process, thread.thread_id, true);
+            mark_thread(process, id_on_node(process, thread.thread_id), true);
     } else if (section->type == RECORD_RANK) {
         struct record_rank rank;
         section_copy(&rank, sizeof rank, section);
@@ -136,7 +153,7 @@ static void take_section(void *context, const struct section *section)
         struct record_openmp_thread thread;
         section_copy(&thread, sizeof thread, section);
         if (waits_in_openmp(&thread))
-            mark_thread(process, thread.thread_id, false);
+            mark_thread(process, id_on_node(process, thread.thread_id), false);
     }
 }
 

@@ -23,6 +23,7 @@
 /* What has been put down to a rank so far. */
 struct rank {
     char name[RECORD_NAME_SIZE];
+    pid_t pid;
     bool was_running; /* so its pid is one of our namespace */
     bool has_ended;
     double seconds;
@@ -44,12 +45,6 @@ struct reading {
     struct record_thread threads[MAX_THREADS];
     uint64_t ticks[MAX_THREADS];
 };
-
-pid_t record_pid(const char *file_name)
-{
-    bool is_record = strncmp(file_name, RECORD_PREFIX, strlen(RECORD_PREFIX)) == 0;
-    return is_record ? (pid_t)strtol(file_name + strlen(RECORD_PREFIX), NULL, 10) : 0;
-}
 
 static void take_slot(struct reading *reading, const struct record_function *slot)
 {
@@ -159,8 +154,7 @@ bool record_notes_end(const char *step_spool, const char *file_name)
 
 static void follow(struct rank *rank, const char *step_spool, struct interval *amounts)
 {
-    pid_t pid = record_pid(rank->name);
-    bool is_running = pid > 0 && (kill(pid, 0) == 0 || errno != ESRCH);
+    bool is_running = rank->pid > 0 && (kill(rank->pid, 0) == 0 || errno != ESRCH);
     const struct reading *reading = read_record(step_spool, rank->name, RECORD_MAX_SEGMENTS);
     if (!reading)
         return;
@@ -186,18 +180,19 @@ static int compare_names(const void *one, const void *other)
 }
 
 /* NULL unless the file is a record's first segment. */
-static struct rank *find_rank(struct followed_ranks *ranks, const char *file_name)
+static struct rank *find_rank(struct followed_ranks *ranks, const char *step_spool,
+                              const char *file_name)
 {
     struct rank wanted = {0};
     size_t length = strcspn(file_name, ".");
-    if (!record_pid(file_name) || strcmp(file_name + length, ".0") != 0 ||
-        length >= sizeof wanted.name)
+    if (strcmp(file_name + length, ".0") != 0 || length >= sizeof wanted.name)
         return NULL;
     memcpy(wanted.name, file_name, length);
     struct rank **found = tfind(&wanted, &ranks->tree, compare_names);
     if (found)
         return *found;
-    struct rank *rank = malloc(sizeof *rank);
+    wanted.pid = record_pid(step_spool, file_name);
+    struct rank *rank = wanted.pid ? malloc(sizeof *rank) : NULL;
     if (!rank)
         return NULL;
     *rank = wanted;
@@ -217,7 +212,7 @@ void ranks_poll(struct followed_ranks *ranks, const char *step_spool, struct int
     double least_share = 1;
     pid_t busiest = 0;
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        struct rank *rank = find_rank(ranks, entry->d_name);
+        struct rank *rank = find_rank(ranks, step_spool, entry->d_name);
         if (!rank)
             continue;
         if (!rank->has_ended)
@@ -227,7 +222,7 @@ void ranks_poll(struct followed_ranks *ranks, const char *step_spool, struct int
             double share = rank->mpi_seconds / rank->seconds;
             ranks->living++;
             shares += share;
-            busiest = share < least_share ? record_pid(rank->name) : busiest;
+            busiest = share < least_share ? rank->pid : busiest;
             least_share = MIN(least_share, share);
         }
     }
@@ -269,10 +264,11 @@ void ranks_release(struct followed_ranks *ranks)
 }
 
 /* Each once, though a record has several segments. */
-static void append_ranks(int file, DIR *listing, struct watched_process *forgotten, size_t count)
+static void append_ranks(int file, const char *step_spool, DIR *listing,
+                         struct watched_process *forgotten, size_t count)
 {
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        pid_t pid = record_pid(entry->d_name);
+        pid_t pid = record_pid(step_spool, entry->d_name);
         for (size_t i = 0; pid > 0 && i < count; i++) {
             if (forgotten[i].pid == pid && write(file, &forgotten[i], sizeof *forgotten) > 0)
                 forgotten[i].pid = 0;
@@ -290,7 +286,7 @@ void ended_ranks_keep(struct family *family, const char *step_spool)
     int file = openat(dirfd(listing), ENDED_RANKS_FILE,
                       O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC, 0600);
     if (file >= 0) {
-        append_ranks(file, listing, family->forgotten, count);
+        append_ranks(file, step_spool, listing, family->forgotten, count);
         close(file);
     }
     closedir(listing);

@@ -5,10 +5,8 @@
 #include <sys/types.h>
 
 #include "collectors/watcher/family.h"
+#include "formats/record_walk.h"
 #include "formats/timeline.h"
-
-/* The pid in the name of a record's segment, or 0 for any other name. */
-pid_t record_pid(const char *file_name);
 
 /* True if the process of that segment has put its end on record. */
 bool record_notes_end(const char *step_spool, const char *file_name);

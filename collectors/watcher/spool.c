@@ -27,7 +27,7 @@
 /* The pid alone would not do: it may be of another pid namespace. */
 static bool has_ended(const char *step_spool, const char *segment)
 {
-    pid_t pid = record_pid(segment);
+    pid_t pid = record_pid(step_spool, segment);
     return pid > 0 && kill(pid, 0) != 0 && errno == ESRCH && record_notes_end(step_spool, segment);
 }
 
@@ -56,7 +56,8 @@ void adopt_ended_records(const char *step_spool, uint64_t *used_bytes)
     DIR *listing = has_grown ? opendir(step_spool) : NULL;
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         struct stat status;
-        if (record_pid(entry->d_name) && fstatat(dirfd(listing), entry->d_name, &status, 0) == 0 &&
+        if (record_pid(step_spool, entry->d_name) &&
+            fstatat(dirfd(listing), entry->d_name, &status, 0) == 0 &&
             !(status.st_mode & S_IWUSR) && status.st_size <= (off_t)RECORD_SEGMENT_MAX_BYTES &&
             has_ended(step_spool, entry->d_name))
             replace_with_copy(dirfd(listing), entry->d_name, status.st_size);

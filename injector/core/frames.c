@@ -2,12 +2,14 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <gnu/lib-names.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/environment.h"
 #include "common/hash.h"
 #include "injector/core/process.h"
 #include "injector/elf/object.h"
@@ -84,6 +86,9 @@ unwinder *frames_load_unwinder(void)
         walker.address_of = dlsym(library, "_Unwind_GetIP");
         walker.stack_pointer_of = dlsym(library, "_Unwind_GetCFA");
         walker.walk = dlsym(library, "_Unwind_Backtrace");
+    } else if (getenv(OUTER_SPOOL_VARIABLE) && dlopen(LIBGCC_S_SO, RTLD_NOW | RTLD_LOCAL)) {
+        /* Few images have libunwind, and most have the library that glibc's needs. */
+        unwind = frames_glibc_unwinder();
     } else {
         process_note_gap(GAP_NO_UNWINDER);
     }

@@ -12,13 +12,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "formats/containers.h"
+#include "injector/core/guest.h"
 #include "injector/core/side_stack.h"
 #include "injector/core/spool.h"
 
 #define FIRST_SEGMENT_BYTES ((size_t)32 * 1024)
 
 static char spool[PATH_MAX];
-static uint64_t name_ns; /* with the pid, which may come again, this names the record */
+static char name[PID_NAME_SIZE];
 
 /* A signal handler that calls MPI_Abort may come back here: this kind of lock then fails, where
  * another would wait for ever. */
@@ -80,14 +82,27 @@ void *map_new_file(const char *path, const struct mapped_file *wanted)
     return mapping == MAP_FAILED ? NULL : mapping;
 }
 
+/* With the time, since a pid may come again. */
+static void choose_name(void)
+{
+    uint64_t now_ns = clock_ns(CLOCK_REALTIME);
+    uint32_t guest = guest_number();
+    if (!guest) {
+        snprintf(name, sizeof name, RECORD_PREFIX "%d-%" PRIu64, (int)getpid(), now_ns);
+        return;
+    }
+    snprintf(name, sizeof name, GUEST_RECORD_PREFIX "%" PRIu64 "-%" PRIx32, now_ns, guest);
+    guest_announce(spool, name);
+}
+
 bool chain_add_segment(struct chain *chain, size_t bytes)
 {
-    if (!name_ns)
-        name_ns = clock_ns(CLOCK_REALTIME);
-    char path[PATH_MAX];
-    int length = snprintf(path, sizeof path, "%s/" RECORD_PREFIX "%d-%" PRIu64 ".%s%u", spool,
-                          (int)getpid(), name_ns, chain->mark, chain->segments);
     int saved_errno = errno;
+    if (!name[0])
+        choose_name();
+    char path[PATH_MAX];
+    int length =
+        snprintf(path, sizeof path, "%s/%s.%s%u", spool, name, chain->mark, chain->segments);
     bool is_full = spool_has_note(spool, FULL_FILE);
     errno = saved_errno;
     if (length < 0 || length >= PATH_MAX || chain->segments == chain->most_segments || is_full)

@@ -1,6 +1,6 @@
 /* Every file of the injector begins with this, so that its libraries load in a container with glibc
  * 2.17. Later releases have moved these functions into libc, or renamed them, under new versions.
- * They still have the old ones, which do the same for us. */
+ * The old versions do the same for us. */
 #ifndef JOBPROF_INJECTOR_ELF_OLD_GLIBC_H
 #define JOBPROF_INJECTOR_ELF_OLD_GLIBC_H
 
@@ -13,19 +13,22 @@
 #endif
 
 #define BIND_TO(name, old_name, version) ".symver " #name ", " #old_name "@GLIBC_" version "\n"
-#define BIND_OLD(name) BIND_TO(name, name, FIRST_GLIBC)
+
+/* For one that has moved. A version names its library too, and an old loader gives up if that one
+ * lacks it. injector/Local.am reads these rows, and lets the linker pass them. */
+#define UNVERSIONED(name) ".symver " #name ", " #name "@\n"
 
 /* clang-format off */
-__asm__(BIND_OLD(dlerror)
-        BIND_OLD(dlopen)
-        BIND_OLD(dlsym)
-        BIND_OLD(glob)
-        BIND_OLD(pthread_getcpuclockid)
-        BIND_OLD(pthread_getspecific)
-        BIND_OLD(pthread_key_create)
-        BIND_OLD(pthread_mutex_trylock)
-        BIND_OLD(pthread_once)
-        BIND_OLD(pthread_setspecific)
+__asm__(UNVERSIONED(dlerror)
+        UNVERSIONED(dlopen)
+        UNVERSIONED(dlsym)
+        UNVERSIONED(pthread_getcpuclockid)
+        UNVERSIONED(pthread_getspecific)
+        UNVERSIONED(pthread_key_create)
+        UNVERSIONED(pthread_mutex_trylock)
+        UNVERSIONED(pthread_once)
+        UNVERSIONED(pthread_setspecific)
+        BIND_TO(glob, glob, FIRST_GLIBC)
         BIND_TO(__isoc23_sscanf, __isoc99_sscanf, C99_GLIBC)
         BIND_TO(__isoc23_strtol, strtol, FIRST_GLIBC)
         BIND_TO(__isoc23_strtoll, strtoll, FIRST_GLIBC)

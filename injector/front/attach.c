@@ -41,32 +41,35 @@ bool has_known_abi(const struct source *source, const struct object *library)
     return backend_of(source, library) != NULL;
 }
 
-struct paths {
-    char core[PATH_MAX];
-    char backend[PATH_MAX];
-};
-
-/* Both lie beside the preload folder. */
-static bool find_paths(const char *backend, struct paths *paths)
+bool find_library_dir(char folder[PATH_MAX])
 {
     struct object front;
     const char *own_path = object_at(&front, (uintptr_t)attachments);
     const char *folder_end = NULL;
     for (const char *next = own_path; next && (next = strstr(next, PRELOAD_FOLDER)); next++)
         folder_end = next;
-    if (!folder_end)
-        return false;
-    int folder = (int)(folder_end - own_path);
-    return snprintf(paths->core, PATH_MAX, "%.*s/" CORE_LIBRARY_NAME, folder, own_path) <
-               PATH_MAX &&
-           snprintf(paths->backend, PATH_MAX, "%.*s/backend-%s.so", folder, own_path, backend) <
-               PATH_MAX &&
-           access(paths->backend, R_OK) == 0;
+    return folder_end &&
+           snprintf(folder, PATH_MAX, "%.*s", (int)(folder_end - own_path), own_path) < PATH_MAX;
 }
 
-/* The core is opened first, by its path. Otherwise the loader would search for it, in each folder
- * of LD_LIBRARY_PATH and so on the shared file system. */
-static backend_attach *load_backend(const struct paths *paths, backend_reload **reload)
+struct paths {
+    char core[PATH_MAX];
+    char backend[PATH_MAX];
+};
+
+static bool find_paths(const char *backend, struct paths *paths)
+{
+    if (!find_library_dir(paths->core))
+        return false;
+    size_t length = strlen(paths->core);
+    if (snprintf(paths->backend, PATH_MAX, "%s/backend-%s.so", paths->core, backend) >= PATH_MAX ||
+        length + sizeof "/" CORE_LIBRARY_NAME > PATH_MAX)
+        return false;
+    memcpy(paths->core + length, "/" CORE_LIBRARY_NAME, sizeof "/" CORE_LIBRARY_NAME);
+    return access(paths->backend, R_OK) == 0;
+}
+
+void *load_library(const char *path, const char *symbol)
 {
     /* Linking to these would tie us to libdl before glibc 2.34, or to 2.34 after it. Another
      * tool's wrappers of them will not do: its constructor may not have run yet. */
@@ -80,14 +83,20 @@ static backend_attach *load_backend(const struct paths *paths, backend_reload **
         find_symbol = glibc_address("__libc_dlsym");
         flags |= INT_MIN; /* glibc's __RTLD_DLOPEN */
     }
-    void *backend = open_library && find_symbol && open_library(paths->core, flags)
-                        ? open_library(paths->backend, flags)
-                        : NULL;
-    *reload = backend ? find_symbol(backend, BACKEND_RELOAD_NAME) : NULL;
-    backend_attach *entry = *reload ? find_symbol(backend, BACKEND_ATTACH_NAME) : NULL;
-    if (!entry && take_error)
+    void *library = open_library && find_symbol ? open_library(path, flags) : NULL;
+    void *found = library && symbol ? find_symbol(library, symbol) : library;
+    if (!found && take_error)
         take_error();
-    return entry;
+    return found;
+}
+
+/* The core is opened first, by its path. Otherwise the loader would search for it, in each folder
+ * of LD_LIBRARY_PATH and so on the shared file system. */
+static backend_attach *load_backend(const struct paths *paths, backend_reload **reload)
+{
+    *reload =
+        load_library(paths->core, NULL) ? load_library(paths->backend, BACKEND_RELOAD_NAME) : NULL;
+    return *reload ? load_library(paths->backend, BACKEND_ATTACH_NAME) : NULL;
 }
 
 int attach(unsigned source_number, uintptr_t address, bool another_is_attached)

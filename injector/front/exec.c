@@ -88,6 +88,7 @@ WRAP(int, execv, (const char *path, char *const argv[]))
 WRAP(int, execvp, (const char *file, char *const argv[]))
 {
     loadable(environ);
+    finish_launcher();
     note_exec(file);
     return failed(NEXT(execvp)(file, argv));
 }

@@ -130,10 +130,10 @@ static void take_over_hook(hook_function *hook)
 
 __attribute__((constructor)) static void start(int argc, char **argv)
 {
-    note_launcher(argc, argv);
     programs_start();
     /* Now, since the search takes a lock that a forked child may never get. */
     next_start();
+    note_launcher(argc, argv);
     /* Volatile, or the compiler may take the alias for the loader's answer. */
     hook_function *volatile hook = __gmon_start__;
     if (hook != on_object_start)

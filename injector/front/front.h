@@ -6,9 +6,16 @@
 #ifndef JOBPROF_INJECTOR_FRONT_FRONT_H
 #define JOBPROF_INJECTOR_FRONT_FRONT_H
 
+#include <limits.h>
 #include <sys/resource.h>
 
 #include "injector/sources.h"
+
+/* The folder of our libraries, which has the preload folder in it. */
+bool find_library_dir(char folder[PATH_MAX]);
+
+/* Returns the symbol's address, or with no symbol the library's handle. NULL on failure. */
+void *load_library(const char *path, const char *symbol);
 
 bool has_known_abi(const struct source *source, const struct object *library);
 
@@ -24,8 +31,11 @@ void tell_of_reload(void);
  */
 void note_library(struct dl_phdr_info *info);
 
-/* Call once, as the process starts. Keeps errno. */
+/* Call once, as the process starts. A container's runtime may start anew. Keeps errno. */
 void note_launcher(int argc, char **argv);
+
+/* Call before an execvp, by which a runtime may start its container's command. */
+void finish_launcher(void);
 
 /* Call once, as the process starts. Keeps errno. */
 void programs_start(void);

@@ -1,14 +1,18 @@
-/* Programs that start work where we cannot follow, which the report must then say. */
+/* Programs that start work elsewhere: in a container, where we try to follow, or on another node,
+ * which the report must then say. */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/preload.h"
+#include "injector/containers/runtimes.h"
 #include "injector/front/front.h"
 
-/* Launchers that start their container without the C library's exec functions, or from a helper
- * that has no preload. Enroot needs no row: it gives its container a fresh environment. */
-static const char containers[][12] = {"apptainer", "singularity", "ch-run"};
+/* Runtimes that hand their environment on to the container. Enroot gives it a fresh one. */
+static const char runtimes[][12] = {"apptainer", "singularity", "ch-run"};
+
+static runtime_finisher *finish_runtime;
 
 /* What a job starts on its other nodes by these is in no step, so the report must not call those
  * nodes idle. */
@@ -33,32 +37,47 @@ static bool may_start_work(int argc, char **argv)
 
 static void note_gap(enum gap gap)
 {
-    int saved_errno = errno;
     const char *spool = spool_from_environment();
     if (spool)
         spool_note_gap(spool, gap, program_invocation_short_name);
-    errno = saved_errno;
 }
 
-/* In the container the front library is absent, and the loader would say so for every command. The
- * variable is changed in place, because Go reads the strings that the kernel laid out and ignores
- * setenv. */
-static void stay_out_of_container(void)
+static __attribute__((noinline)) void enter_container(char **argv)
 {
+    char folder[PATH_MAX];
+    char path[PATH_MAX + sizeof CONTAINERS_LIBRARY];
+    runtime_starter *start = NULL;
+    if (find_library_dir(folder)) {
+        snprintf(path, sizeof path, "%s" CONTAINERS_LIBRARY, folder);
+        start = load_library(path, RUNTIME_STARTER_NAME);
+    }
+    if (start)
+        finish_runtime = start(argv, folder);
+    else
+        note_gap(GAP_CONTAINER);
+    /* In the container nothing is at our path, and the loader would say so for every command. The
+     * variable is changed in place, because Go reads the strings that the kernel laid out. */
     char *preload = getenv("LD_PRELOAD");
     if (preload)
         preload_remove(preload);
-    note_gap(GAP_CONTAINER);
+}
+
+void finish_launcher(void)
+{
+    if (finish_runtime)
+        finish_runtime();
 }
 
 void note_launcher(int argc, char **argv)
 {
-    for (size_t i = 0; i < sizeof containers / sizeof *containers; i++) {
-        if (strcmp(program_invocation_short_name, containers[i]) == 0)
-            stay_out_of_container();
+    int saved_errno = errno;
+    for (size_t i = 0; argc >= 1 && i < sizeof runtimes / sizeof *runtimes; i++) {
+        if (strcmp(program_invocation_short_name, runtimes[i]) == 0)
+            enter_container(argv);
     }
     for (size_t i = 0; argc >= 2 && i < sizeof shells / sizeof *shells; i++) {
         if (strcmp(program_invocation_short_name, shells[i]) == 0 && may_start_work(argc, argv))
             note_gap(GAP_SSH);
     }
+    errno = saved_errno;
 }

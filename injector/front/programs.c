@@ -10,6 +10,7 @@
 
 #include "formats/clock.h"
 #include "formats/programs.h"
+#include "injector/core/guest.h"
 #include "injector/core/kernel.h"
 #include "injector/front/front.h"
 
@@ -27,18 +28,26 @@ static void set_name(char name[NOTED_NAME_SIZE], const char *path)
     memcpy(name, last, strnlen(last, NOTED_NAME_SIZE - 1));
 }
 
-void programs_start(void)
+/* In a pid namespace of its own it sends no notes, since the watcher goes by their pids. */
+static void find_pipe(const char *spool)
 {
-    const char *spool = spool_from_environment();
-    size_t length = spool ? strlen(spool) : sizeof pipe_path;
-    if (length + sizeof "/" PROGRAM_NOTES_FILE > sizeof pipe_path)
+    size_t length = strlen(spool);
+    if (length + sizeof "/" PROGRAM_NOTES_FILE > sizeof pipe_path || guest_number())
         return;
     memcpy(pipe_path, spool, length + 1);
     memcpy(pipe_path + length, "/" PROGRAM_NOTES_FILE, sizeof "/" PROGRAM_NOTES_FILE);
+}
+
+void programs_start(void)
+{
+    const char *spool = spool_from_environment();
+    if (!spool)
+        return;
     int saved_errno = errno;
-    const char *file = (const char *)getauxval(AT_EXECFN);
+    guest_succeed_runtime(spool);
+    find_pipe(spool);
+    set_name(own_name, (const char *)getauxval(AT_EXECFN));
     errno = saved_errno;
-    set_name(own_name, file);
 }
 
 void programs_stop(void)

@@ -92,6 +92,9 @@ static void inject(const struct environment *environment, const struct facts *st
         .calls = facts_text(step, "option.profile-mpi-calls"),
         .spool_max_mib = config.node.spool_max_mib,
         .memory_limit_bytes = request.tasks.memory_limit_bytes,
+        .spares_containers = !config.containers,
+        .is_for_hook = request.gap.detail[0],
+        .job_mounts = container_mounts_of_step(step),
     };
     if (narrowing_check(injection.filter, injection.calls, &err) < 0) {
         injection.filter = injection.calls = NULL;
@@ -99,9 +102,12 @@ static void inject(const struct environment *environment, const struct facts *st
         if (tells_user)
             tell_user(err.text);
     }
-    if (request.gap.detail[0]) {
+    if (injection.is_for_hook && injection.spares_containers) {
         prepare_plain(environment);
-    } else if (prepare_profiled(environment, &injection, &err) < 0) {
+        return;
+    }
+    /* A plugin before us may have put the task into its container, where this has to fail. */
+    if (prepare_profiled(environment, &injection, &err) < 0 && !injection.is_for_hook) {
         if (errno == ENOSPC)
             request.gap = (struct part_gap){.gap = GAP_SPOOL_FULL, .detail = "no folder"};
         if (tells_user)

@@ -1,10 +1,12 @@
 #!/usr/bin/env bats
-# Steps whose processes cannot see jobprof's library get no preload, and keep their other figures.
+# The containers that Slurm itself starts, and sandboxes. Processes that cannot see jobprof's library
+# get no preload, and keep their other figures.
 # shellcheck disable=SC2016,SC2154 # the jobs expand their own variables; $copy is use_copy_of_install's
 
 bats_require_minimum_version 1.5.0
 load helpers
 load jobs
+load images
 
 BUSY='ulimit -t 1; echo "preload: $LD_PRELOAD"; timeout 0.3 sh -c "while :; do :; done"; true'
 
@@ -19,7 +21,7 @@ needs_sandbox() {
 assert_figures_but_no_mpi() {
     wait_for_jobs
     equal "$(summary '.runs[0].resources | [.cpu_time_s > 0.02, .peak_memory_bytes > 0]')" "[true,true]"
-    contains "$(report_text)" "jobprof stays out of what $1 starts"
+    contains "$(report_text)" "$1 has not run jobprof's hook"
 }
 
 @test "bwrap and chroot print no loader error, and MPI is still counted where the library is seen" {
@@ -35,7 +37,7 @@ assert_figures_but_no_mpi() {
     equal "$(REPORT=seen calls_of MPI_Barrier)" 3
 }
 
-@test "a step under Pyxis gets no preload, however its option came" {
+@test "without the hook a step under Pyxis gets no preload, however its option came" {
     gcc -shared -fPIC "$CHECKOUT/tests/programs/harmless/pyxis.c" -o pyxis.so
     echo "required $PWD/pyxis.so" >>"$JOBPROF_CLUSTER/plugstack.conf"
     for export in ALL NONE; do
@@ -49,7 +51,7 @@ assert_figures_but_no_mpi() {
     equal "$(<out)" $'[]\nlibjobprof-before-libasan.so'
 }
 
-@test "a step in Slurm's own container gets no preload" {
+@test "without the hook a step in Slurm's own container gets no preload" {
     needs_sandbox
     as_user mkdir -p bundle/rootfs
     echo '{"root": {"path": "rootfs"}, "process": {"env": []}, "mounts": []}' >bundle/config.json
@@ -66,6 +68,72 @@ END
     rm "$JOBPROF_CLUSTER/oci.conf"
     equal "$output" "preload: "
     assert_figures_but_no_mpi "Slurm's --container"
+}
+
+# As docs/admin/install.md has it.
+use_crun() {
+    command -v crun >/dev/null || skip "crun is not installed"
+    local crun="crun --cgroup-manager=disabled --root=$PWD/state" name=%n.%u.%j.%s.%t
+    printf '%s\n' "RunTimeQuery=\"$crun state $name\"" "RunTimeKill=\"$crun kill -a $name\"" \
+        "RunTimeDelete=\"$crun delete --force $name\"" \
+        "RunTimeRun=\"$JOBPROF_PREFIX/libexec/jobprof/jobprof-container bundle %b; exec $crun run --preserve-fds=64 --bundle %b $name\"" \
+        >"$JOBPROF_CLUSTER/oci.conf"
+}
+
+# make_bundle FOLDER IMAGE
+make_bundle() {
+    as_user mkdir "$1"
+    as_user cp --recursive "$2" "$1/rootfs"
+    as_user crun spec --rootless --bundle "$1"
+}
+
+teardown() {
+    rm -f "$JOBPROF_CLUSTER/oci.conf"
+    end_jobs_and_restore_site_files
+}
+
+@test "with the hook, a step in Slurm's own container is counted under crun, and musl is left alone" {
+    needs_user_namespaces
+    needs_conda glibc-2.17
+    use_crun
+    make_bundle plain "$(image plain)"
+    solve backtrace --container="$PWD/plain" /opt/solver 100
+    assert_solved
+    assert_line_of_barrier
+    make_bundle musl "$(image musl)"
+    solve counts --container="$PWD/musl" /opt/state
+    equal "$output" $'alone\nalone'
+    contains "$(report_text)" "the image that Slurm's --container starts has musl"
+}
+
+# No distribution has them, so they are the tester's own.
+use_pyxis() {
+    [[ -n ${JOBPROF_PYXIS:-} ]] || skip "JOBPROF_PYXIS names no prefix with enroot and Pyxis"
+    needs_user_namespaces
+    needs_conda glibc-2.17
+    as_user mkdir -p enroot/hooks.d runtime
+    ln --symbolic "$JOBPROF_PREFIX/libexec/jobprof/jobprof-enroot-hook" enroot/hooks.d/60-jobprof.sh
+    echo "required $JOBPROF_PYXIS/lib/slurm/spank_pyxis.so runtime_path=$PWD/runtime" >>"$JOBPROF_CLUSTER/plugstack.conf"
+    PYXIS=(--export="ALL,ENROOT_CONFIG_PATH=$PWD/enroot" --container-image="$PWD/image.sqsh")
+    mksquashfs "$1" image.sqsh -quiet -no-progress
+}
+
+@test "with the hook, a step under the real Pyxis is counted, and keeps the job's own preload" {
+    use_pyxis "$(image plain)"
+    solve backtrace "${PYXIS[@]}" /opt/solver 100
+    assert_solved
+    assert_line_of_barrier
+    cp "$(image plain)/opt/solver" .
+    solve backtrace "${PYXIS[@]}" --container-mounts="$PWD:/work" /work/solver 100
+    assert_solved
+    assert_line_of_barrier
+    solve io "${PYXIS[@]/ALL/ALL,LD_PRELOAD=libc.so.6}" sh -c 'echo "${LD_PRELOAD%%/lib/*}"'
+    equal "$output" $'libc.so.6:/.jobprof\nlibc.so.6:/.jobprof'
+    tac "$JOBPROF_CLUSTER/plugstack.conf" >reversed
+    cp reversed "$JOBPROF_CLUSTER/plugstack.conf"
+    solve counts "${PYXIS[@]}" sh -c 'echo "[$LD_PRELOAD]"'
+    equal "$output" $'[]\n[]'
+    contains "$(report_text)" "Pyxis has not run jobprof's hook"
 }
 
 @test "an inner srun or sbatch takes no preload to a node without jobprof" {

@@ -1,0 +1,138 @@
+#!/usr/bin/env bats
+# MPI programs in the containers of Apptainer, SingularityCE and Charliecloud.
+# shellcheck disable=SC2016,SC2046 # the jobs expand their own variables; apptainer_exec gives words
+
+bats_require_minimum_version 1.5.0
+load helpers
+load jobs
+load images
+
+setup() {
+    keep_site_files
+    enter_new_folder
+    needs_user_namespaces
+    needs_conda apptainer
+    needs_conda glibc-2.17
+    # A clean environment lacks what MPI needs of Slurm's.
+    printf '%s\n' '#!/bin/bash' \
+        'for name in "${!PMI_@}"; do export "${PREFIX:-APPTAINER}ENV_$name=${!name}"; done' '"$@"' >with_pmi
+    chmod 755 with_pmi
+}
+
+figures() {
+    summary '.runs | map([.app, .ranks, (.mpi.functions | map_values([.calls, .bytes_sent, .bytes_received, .sizes]))])'
+}
+
+@test "a SIF image on two nodes gives the counts that its program has outside" {
+    solve counts --export=ALL,LD_LIBRARY_PATH="$(image plain)/opt" "$(image plain)/opt/solver" 100
+    assert_solved
+    outside=$(figures)
+    solve counts $(apptainer_exec) "$(image sif)" /opt/solver 100
+    assert_solved
+    equal "$(figures)" "$outside"
+    assert_valid_summary
+}
+
+@test "call sites and their callers are named from a SIF image that is no longer mounted" {
+    solve backtrace $(apptainer_exec) "$(image sif)" /opt/solver 100
+    assert_solved
+    assert_line_of_barrier
+    contains "$(summary '.runs[0].call_sites[] | select(.function == "MPI_Barrier")')" '"main"'
+}
+
+@test "a site's default enters a container that a batch script's own script starts with --cleanenv" {
+    configure default=summary min_seconds=0
+    job=$(batch -N2 --output=out <<<"srun --mpi=pmi2 ./with_pmi $APPTAINER exec --cleanenv $(image plain) /opt/solver 100")
+    status=0 output=$(<out) REPORT=$(default_report "$job") assert_solved
+}
+
+@test "under --containall each rank has its own memory and CPU time, though both have one pid" {
+    run -0 as_user srun --quiet --mpi=pmi2 -N1 -n2 --profile-mpi=counts --export=ALL,MPIR_CVAR_NOLOCAL=1,APPTAINERENV_MPIR_CVAR_NOLOCAL=1 \
+        ./with_pmi "$APPTAINER" exec --containall "$(image plain)" /opt/solver 100 late
+    assert_solved
+    as_user jobprof export --format=ranks "$(report_folder)" >ranks.csv
+    equal "$(python3 -c 'import csv, sys; print([int(row["peak_memory_bytes"]) > 0 for row in csv.DictReader(sys.stdin)])' <ranks.csv)" \
+        "[True, True]"
+}
+
+@test "a rank that crashes in a pid namespace is named with its line" {
+    as_admin srun test -e /sys/kernel/tracing/events/signal/signal_deliver || skip "the nodes have no tracefs"
+    solve summary --kill-on-bad-exit --propagate=NONE sh -c 'ulimit -c 0; exec "$@"' sh \
+        $(apptainer_exec) --pid "$(image sif)" /opt/solver 100 fault
+    equal "$(summary '.runs[0].failure | [.cause, .rank, .signal, .place.function, .place.line]')" \
+        "[\"signal\",1,11,\"update\",$(line_of fault)]"
+}
+
+@test "SingularityCE is entered, also with --containall" {
+    needs_conda singularityce
+    solve counts env PREFIX=SINGULARITY ./with_pmi "$SINGULARITY" exec --containall "$(image plain)" /opt/solver 100
+    assert_solved
+}
+
+@test "Charliecloud is entered, and lines come from a folder that is bound elsewhere" {
+    needs_charliecloud
+    cp "$(image plain)/opt/solver" .
+    solve backtrace ch-run --bind="$PWD:/home" --unset-env='JOBPROF*' "$(image plain)" -- /home/solver 100
+    assert_solved
+    assert_line_of_barrier
+}
+
+@test "an image with glibc 2.17 is counted in the modes that load the most" {
+    solve counts,io "$APPTAINER" exec "$(image old)" /opt/solver 100
+    assert_solved
+}
+
+@test "jobprof run in an image leaves the report to the step, and without one says what to do" {
+    command=("$APPTAINER" exec --bind "/usr,/lib,$JOBPROF_PREFIX,$PWD" --pwd "$PWD" "$(image plain)"
+        "$JOBPROF_PREFIX/bin/jobprof" run -- /opt/solver 100)
+    solve none "${command[@]}"
+    equal "$status $(grep --count 'ranks add up to 1' <<<"$output") $(find . -name 'jobprof-*' | wc -l)" "0 2 0"
+    equal "$(grep --count 'use `srun --profile-mpi=MODE`' <<<"$output")" 1
+    solve counts "${command[@]}"
+    assert_solved
+}
+
+# bats test_tags=slow
+@test "samples in a pid namespace have their ranks, and the functions and lines of the image" {
+    solve sample $(apptainer_exec) --pid "$(image sif)" /opt/solver 100 spin
+    assert_solved
+    equal "$(summary '.runs[0].hotspots')" x
+}
+
+# bats test_tags=slow
+@test "a trace and a timeline are whole in a pid namespace, and a rank's sleep is its own" {
+    solve trace,timeline "$APPTAINER" exec --pid "$(image plain)" /opt/solver 100 late
+    assert_solved
+    equal "$(summary '.runs[0] | [.waits, .budget, .trace]')" x
+}
+
+# bats test_tags=slow
+@test "a run script, --compat, --sharens, the underlay and a program without a build id all work" {
+    cp --archive "$(image plain)" own
+    add_solver own -Wl,--build-id=none
+    mkdir -p own/.singularity.d
+    printf '#!/bin/sh\nexec /opt/solver "$@"\n' >own/.singularity.d/runscript
+    chmod 755 own/.singularity.d/runscript
+    for way in "run own" "exec --compat own /opt/solver" "exec --sharens own /opt/solver" "exec --underlay own /opt/solver"; do
+        # shellcheck disable=SC2086
+        solve backtrace ./with_pmi "$APPTAINER" --silent $way 100
+        assert_solved
+        assert_line_of_barrier
+    done
+}
+
+# bats test_tags=slow
+@test "mpirun within a container, under jobprof run, gives one whole report" {
+    cp --archive "$(image plain)" own
+    cp "$OLD_GLIBC"/bin/{mpiexec.hydra,hydra_pmi_proxy} own/opt
+    run -0 as_user jobprof run --profile-mpi=counts -- "$APPTAINER" exec --containall own \
+        /opt/mpiexec.hydra -launcher fork -hosts 127.0.0.1 -n 2 /opt/solver 100
+    output=$(grep 'add up' <<<"$output") assert_solved
+}
+
+@test "with containers = no, a container is left alone and the report says so" {
+    configure containers=no
+    solve counts "$APPTAINER" exec "$(image plain)" sh -c 'echo "[$LD_PRELOAD]" /.jobprof*'
+    equal "$output" $'[] /.jobprof*\n[] /.jobprof*'
+    contains "$(report_text)" "this site keeps jobprof out of what apptainer starts"
+}
