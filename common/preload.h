@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+/* As an entry of the environment begins. */
+#define PRELOAD_PREFIX "LD_PRELOAD="
+
 /* Takes our libraries, of any install, out of an LD_PRELOAD value, in place. */
 void preload_remove(char *list);
 

@@ -68,23 +68,23 @@ struct io_table *io_table_attach(int id, const char *spool)
 }
 
 /* Of processes that do this at once, one makes the link, and the others take theirs back. */
-static struct io_table *create(const char *spool, unsigned number)
+static struct io_table *create(const char *spool, const char *outer_spool, unsigned number)
 {
     int id = (int)syscall(SYS_shmget, IPC_PRIVATE, sizeof(struct io_table), 0600);
     struct io_table *table = id < 0 ? NULL : attach(id);
     if (table) {
-        memcpy(table->spool, spool, strnlen(spool, sizeof table->spool - 1));
+        memcpy(table->spool, outer_spool, strnlen(outer_spool, sizeof table->spool - 1));
         if (make_link(spool, number, id))
             return table;
         syscall(SYS_shmdt, table);
     }
     if (id >= 0)
         syscall(SYS_shmctl, id, IPC_RMID, NULL);
-    return io_table_attach(io_segment_id(spool, number), spool);
+    return io_table_attach(io_segment_id(spool, number), outer_spool);
 }
 
-struct io_table *io_table_join(const char *spool, unsigned number)
+struct io_table *io_table_join(const char *spool, const char *outer_spool, unsigned number)
 {
     int id = io_segment_id(spool, number);
-    return id < 0 ? create(spool, number) : io_table_attach(id, spool);
+    return id < 0 ? create(spool, outer_spool, number) : io_table_attach(id, outer_spool);
 }

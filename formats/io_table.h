@@ -90,7 +90,8 @@ int io_segment_id(const char *spool, unsigned number);
  * once it has been removed, its id may be anything else's. */
 struct io_table *io_table_attach(int id, const char *spool);
 
-/* Attaches the step's table of that number, which the first process makes. */
-struct io_table *io_table_join(const char *spool, unsigned number);
+/* Attaches the step's table of that number, which the first process makes. The second path is the
+ * spool's on the node, which differs in a container. */
+struct io_table *io_table_join(const char *spool, const char *outer_spool, unsigned number);
 
 #endif

@@ -32,20 +32,6 @@ enum {
     EXIT_NOT_FOUND = 127
 };
 
-static char **list_variables(void *context)
-{
-    (void)context;
-    return environ;
-}
-
-static int set_variable(void *context, const char *name, const char *value)
-{
-    (void)context;
-    return value ? setenv(name, value, 1) : unsetenv(name);
-}
-
-static const struct environment own_environment = {.list = list_variables, .set = set_variable};
-
 /* A private folder in memory, or NULL. */
 static char *prepare(const struct local_run *run, struct error *err)
 {

@@ -17,6 +17,20 @@
 #define NAME_SIZE 64
 #define USUAL_SPOOL_MIB 256
 
+static char **list_variables(void *context)
+{
+    (void)context;
+    return environ;
+}
+
+static int set_variable(void *context, const char *name, const char *value)
+{
+    (void)context;
+    return value ? setenv(name, value, 1) : unsetenv(name);
+}
+
+const struct environment own_environment = {.list = list_variables, .set = set_variable};
+
 const char *environment_get(const struct environment *environment, const char *name)
 {
     size_t length = strlen(name);

@@ -14,6 +14,9 @@ struct environment {
     int (*set)(void *context, const char *name, const char *value); /* NULL unsets; 0 is success */
 };
 
+/* This process's. */
+extern const struct environment own_environment;
+
 struct injection {
     const char *library_dir;
     const char *spool;        /* the step's folder, which is made if need be */

@@ -1,15 +1,15 @@
-/* Slurm's --container. Slurm writes a copy of the bundle's config.json for each task, with the
- * task's variables, and then runs the site's command for an OCI runtime. */
+/* Slurm's --container. Slurm writes a copy of the bundle's config.json for each task, and then runs
+ * the site's command for an OCI runtime. The plugin has left that command our variables. */
 #include <jansson.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/preload.h"
 #include "formats/containers.h"
 #include "injector/containers/entry.h"
 #include "injector/containers/hooks.h"
-#include "injector/core/launch.h"
 #include "injector/core/spool.h"
 
 /* The runtime makes the folders for its mounts. In the image it might not be able to, and they
@@ -22,14 +22,16 @@ static const char *text_at(const json_t *object, const char *key)
     return text ? text : "";
 }
 
-static void adopt_variables(const json_t *variables)
+/* The last one counts. May be NULL. */
+static const char *own_preload(const json_t *variables)
 {
-    clearenv();
+    const char *own = NULL;
     for (size_t i = 0; i < json_array_size(variables); i++) {
         const char *variable = json_string_value(json_array_get(variables, i));
-        if (variable && strchr(variable, '='))
-            putenv(strdup(variable));
+        if (variable && strncmp(variable, PRELOAD_PREFIX, strlen(PRELOAD_PREFIX)) == 0)
+            own = variable + strlen(PRELOAD_PREFIX);
     }
+    return own;
 }
 
 /* Returns whether the container has a /dev of its own that can be written to. */
@@ -72,13 +74,13 @@ static bool set_variable(json_t *variables, const char *variable)
 
 static bool change(struct entry *entry, json_t *mounts, json_t *variables)
 {
-    long task = number_in("SLURM_TASK_PID");
-    entry_settle(entry, FOLDER INNER_SPOOL, FOLDER INNER_LIBRARIES, task > 0 ? (pid_t)task : 0);
+    /* Our parent is the task: the shell that goes on as the runtime. */
+    entry_settle(entry, FOLDER INNER_SPOOL, FOLDER INNER_LIBRARIES, getppid());
     bool is_whole =
         add_mount(mounts, entry->inner_spool, entry->spool) &&
         add_mount(mounts, entry->inner_library_dir, entry->library_dir) &&
-        set_variable(variables, entry_format(entry, "LD_PRELOAD=%s",
-                                             entry_preload(entry, getenv("LD_PRELOAD"))));
+        set_variable(variables, entry_format(entry, PRELOAD_PREFIX "%s",
+                                             entry_preload(entry, own_preload(variables))));
     for (char **variable = entry->variables; is_whole && *variable; variable++)
         is_whole = set_variable(variables, *variable);
     return is_whole && !entry->lacks_memory;
@@ -98,7 +100,6 @@ static void enter(const char *path, json_t *config, const char *folder, const ch
     struct entry entry;
     json_t *mounts = json_object_get(config, "mounts");
     json_t *variables = json_object_get(json_object_get(config, "process"), "env");
-    adopt_variables(variables);
     if (!entry_begin(&entry, "Slurm's --container", library_dir))
         return;
     spool_note(entry.spool, HOOK_RAN_NOTE);

@@ -7,12 +7,11 @@
 #include <unistd.h>
 
 #include "common/environment.h"
+#include "common/preload.h"
 #include "formats/containers.h"
 #include "injector/containers/entry.h"
 #include "injector/containers/hooks.h"
 #include "injector/core/spool.h"
-
-#define PRELOAD_PREFIX "LD_PRELOAD="
 
 /* The container's own, or else the job's. May be NULL. */
 static const char *own_preload(struct entry *entry, FILE *variables)

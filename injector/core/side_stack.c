@@ -27,7 +27,8 @@
  * so a call from a signal handler, or a longjmp out of one, needs no special care. */
 static char *tops[KEPT_STACKS];
 
-/* The frame pointer leads back to the caller's stack, and the unwinding tables say so. */
+/* The frame pointer leads back to the caller's stack, and the unwinding tables say so. There is
+ * room above the first frame: one that ends in a jump to syscall() has a seventh argument read. */
 #if defined(__x86_64__)
 #define SWITCH_INSTRUCTIONS                                                                        \
     "push %rbp\n"                                                                                  \
@@ -37,6 +38,7 @@ static char *tops[KEPT_STACKS];
     ".cfi_def_cfa_register %rbp\n"                                                                 \
     "test %r9, %r9\n"                                                                              \
     "cmovnz %r9, %rsp\n"                                                                           \
+    "sub $16, %rsp\n"                                                                              \
     "call *%r8\n"                                                                                  \
     "leave\n"                                                                                      \
     ".cfi_def_cfa %rsp, 8\n"                                                                       \

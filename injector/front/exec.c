@@ -18,8 +18,6 @@
 #include "injector/elf/next.h"
 #include "injector/front/front.h"
 
-#define PRELOAD_PREFIX "LD_PRELOAD="
-
 static const char *own_path;
 
 void next_start(void)

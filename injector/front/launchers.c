@@ -12,6 +12,10 @@
 /* Runtimes that hand their environment on to the container. Enroot gives it a fresh one. */
 static const char runtimes[][12] = {"apptainer", "singularity", "ch-run"};
 
+/* An entry cannot be taken out of the environment in place, but it can get another name. */
+#define SPENT_NAME "JOBPROF_NO"
+_Static_assert(sizeof SPENT_NAME == sizeof "LD_PRELOAD", "the name keeps its length");
+
 static runtime_finisher *finish_runtime;
 
 /* What a job starts on its other nodes by these is in no step, so the report must not call those
@@ -58,8 +62,11 @@ static __attribute__((noinline)) void enter_container(char **argv)
     /* In the container nothing is at our path, and the loader would say so for every command. The
      * variable is changed in place, because Go reads the strings that the kernel laid out. */
     char *preload = getenv("LD_PRELOAD");
-    if (preload)
-        preload_remove(preload);
+    if (!preload)
+        return;
+    preload_remove(preload);
+    if (!*preload)
+        memcpy(preload - sizeof SPENT_NAME, SPENT_NAME "=", sizeof SPENT_NAME);
 }
 
 void finish_launcher(void)

@@ -5,9 +5,11 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "common/environment.h"
 #include "injector/core/clock.h"
 #include "injector/core/side_stack.h"
 #include "injector/elf/next.h"
@@ -76,6 +78,12 @@ static void after_fork(void)
     forget_cache();
 }
 
+static struct io_table *join(const char *spool, unsigned number)
+{
+    const char *outer_spool = getenv(OUTER_SPOOL_VARIABLE);
+    return io_table_join(spool, outer_spool ? outer_spool : spool, number);
+}
+
 /* The step's own serves a process that is of no launch, or of one too many. */
 static struct io_table *table_of_launch(struct io_table *step_table, const char *spool)
 {
@@ -85,7 +93,7 @@ static struct io_table *table_of_launch(struct io_table *step_table, const char 
         if (__atomic_compare_exchange_n(&step_table->launches[i], &holder, launch, false,
                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED) ||
             holder == launch) {
-            struct io_table *table = io_table_join(spool, i + 1);
+            struct io_table *table = join(spool, i + 1);
             if (table)
                 __atomic_store_n(&table->launch, launch, __ATOMIC_RELAXED);
             return table;
@@ -102,7 +110,7 @@ static void join_table(void)
     process.spool_length = (size_t)(stpcpy(process.spool, spool) - process.spool);
     if (was_started_confined())
         return;
-    struct io_table *table = io_table_join(spool, 0);
+    struct io_table *table = join(spool, 0);
     if (table)
         table = table_of_launch(table, spool);
     if (!table) {

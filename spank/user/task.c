@@ -106,6 +106,9 @@ static void inject(const struct environment *environment, const struct facts *st
         prepare_plain(environment);
         return;
     }
+    /* A site's command for --container gets these variables, and not the job's. */
+    if (injection.is_for_hook)
+        prepare_profiled(&own_environment, &injection, &err);
     /* A plugin before us may have put the task into its container, where this has to fail. */
     if (prepare_profiled(environment, &injection, &err) < 0 && !injection.is_for_hook) {
         if (errno == ENOSPC)

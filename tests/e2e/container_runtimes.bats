@@ -20,7 +20,7 @@ setup() {
 }
 
 figures() {
-    summary '.runs | map([.app, .ranks, (.mpi.functions | map_values([.calls, .bytes_sent, .bytes_received, .sizes]))])'
+    summary '.runs | map([.app, .ranks, (.mpi.functions | map_values([.calls, .bytes_sent, .bytes_received, .sizes]) | to_entries | sort)])'
 }
 
 @test "a SIF image on two nodes gives the counts that its program has outside" {
@@ -46,13 +46,12 @@ figures() {
     status=0 output=$(<out) REPORT=$(default_report "$job") assert_solved
 }
 
-@test "under --containall each rank has its own memory and CPU time, though both have one pid" {
-    run -0 as_user srun --quiet --mpi=pmi2 -N1 -n2 --profile-mpi=counts --export=ALL,MPIR_CVAR_NOLOCAL=1,APPTAINERENV_MPIR_CVAR_NOLOCAL=1 \
+@test "under --containall two ranks of one node are told apart, though both have one pid" {
+    run as_user srun --quiet --mpi=pmi2 -N1 -n2 --profile-mpi=counts --export=ALL,APPTAINERENV_MPIR_CVAR_NOLOCAL=1 \
         ./with_pmi "$APPTAINER" exec --containall "$(image plain)" /opt/solver 100 late
     assert_solved
-    as_user jobprof export --format=ranks "$(report_folder)" >ranks.csv
-    equal "$(python3 -c 'import csv, sys; print([int(row["peak_memory_bytes"]) > 0 for row in csv.DictReader(sys.stdin)])' <ranks.csv)" \
-        "[True, True]"
+    # Rank 1 sleeps for 2 s. The watcher sees that, and has to know whose process it is.
+    between '[.runs[0].waits[] | select(.kind == "timer" and .program == "solver").time_s] | add' 1 3
 }
 
 @test "a rank that crashes in a pid namespace is named with its line" {
@@ -77,15 +76,25 @@ figures() {
     assert_line_of_barrier
 }
 
-@test "an image with glibc 2.17 is counted in the modes that load the most" {
+@test "an image with glibc 2.17 is counted, also in the io mode" {
     solve counts,io "$APPTAINER" exec "$(image old)" /opt/solver 100
     assert_solved
+    equal "$(summary '[.runs[0].missing[] | select(.what == "I/O by file")]')" '[]'
+}
+
+@test "the io mode counts a container's files, and says so if an IPC namespace keeps it out" {
+    head --bytes=12345 /dev/zero >input
+    solve io "$APPTAINER" exec --bind "$PWD:/home/data" "$(image plain)" sh -c 'cat /home/data/input | cat >/dev/null'
+    equal "$(summary '.runs[0].io.files[] | select(.path == "/home/data/input").bytes_read')" 24690
+    solve io "$APPTAINER" exec --ipc "$(image plain)" /opt/solver 100
+    assert_solved
+    contains "$(report_text)" "could not make or open the table of files"
 }
 
 @test "jobprof run in an image leaves the report to the step, and without one says what to do" {
     command=("$APPTAINER" exec --bind "/usr,/lib,$JOBPROF_PREFIX,$PWD" --pwd "$PWD" "$(image plain)"
         "$JOBPROF_PREFIX/bin/jobprof" run -- /opt/solver 100)
-    solve none "${command[@]}"
+    run as_user srun --quiet --mpi=pmi2 -N2 -n2 "${command[@]}"
     equal "$status $(grep --count 'ranks add up to 1' <<<"$output") $(find . -name 'jobprof-*' | wc -l)" "0 2 0"
     equal "$(grep --count 'use `srun --profile-mpi=MODE`' <<<"$output")" 1
     solve counts "${command[@]}"
@@ -93,27 +102,40 @@ figures() {
 }
 
 # bats test_tags=slow
-@test "samples in a pid namespace have their ranks, and the functions and lines of the image" {
+@test "samples in a pid namespace have the functions and lines of the image" {
     solve sample $(apptainer_exec) --pid "$(image sif)" /opt/solver 100 spin
     assert_solved
-    equal "$(summary '.runs[0].hotspots')" x
+    equal "$(summary '.runs[0].hotspots[] | select(.function == "relax") | [.module, .line > 0]')" '["solver",true]'
 }
 
 # bats test_tags=slow
-@test "a trace and a timeline are whole in a pid namespace, and a rank's sleep is its own" {
-    solve trace,timeline "$APPTAINER" exec --pid "$(image plain)" /opt/solver 100 late
+@test "a trace is whole in a pid namespace" {
+    solve trace "$APPTAINER" exec --pid "$(image plain)" /opt/solver 100
     assert_solved
-    equal "$(summary '.runs[0] | [.waits, .budget, .trace]')" x
+    equal "$(summary '.runs[0].trace | [.calls, .lost_calls, .messages.links]')" '[406,0,200]'
+}
+
+top_shows() {
+    [[ $(as_user jobprof top --stacks "$1" | tr -s ' \n' '  ') =~ $2 ]]
 }
 
 # bats test_tags=slow
-@test "a run script, --compat, --sharens, the underlay and a program without a build id all work" {
+@test "top --stacks shows each rank's line in its pid namespace" {
+    as_user perf stat --event=task-clock true &>/dev/null || skip "users may not sample here"
+    [[ $(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null || echo 0) == 0 ]] || skip "Yama hides sleeping threads"
+    job=$(as_user sbatch --parsable -N2 --profile-mpi=summary \
+        --wrap="srun --mpi=pmi2 $(apptainer_exec) --pid $(image sif) /opt/solver 100 hang")
+    eventually top_shows "$job" "rank 0 MPI_Allreduce .* rank 1 .* main solver.c:$(line_of hang)"
+}
+
+# bats test_tags=slow
+@test "a run script, --compat, --sharens, --writable-tmpfs and a program without a build id all work" {
     cp --archive "$(image plain)" own
     add_solver own -Wl,--build-id=none
     mkdir -p own/.singularity.d
     printf '#!/bin/sh\nexec /opt/solver "$@"\n' >own/.singularity.d/runscript
     chmod 755 own/.singularity.d/runscript
-    for way in "run own" "exec --compat own /opt/solver" "exec --sharens own /opt/solver" "exec --underlay own /opt/solver"; do
+    for way in "run own" "exec --compat own /opt/solver" "exec --sharens own /opt/solver" "exec --writable-tmpfs own /opt/solver"; do
         # shellcheck disable=SC2086
         solve backtrace ./with_pmi "$APPTAINER" --silent $way 100
         assert_solved

@@ -65,7 +65,6 @@ END
     printf '%s\n' "RunTimeRun=\"$PWD/runtime %b\"" RunTime{Query,Kill,Delete}=/bin/true \
         >"$JOBPROF_CLUSTER/oci.conf"
     run as_user srun --container="$PWD/bundle" --profile-mpi=summary /bin/sh -c "$BUSY"
-    rm "$JOBPROF_CLUSTER/oci.conf"
     equal "$output" "preload: "
     assert_figures_but_no_mpi "Slurm's --container"
 }
@@ -73,6 +72,7 @@ END
 # As docs/admin/install.md has it.
 use_crun() {
     command -v crun >/dev/null || skip "crun is not installed"
+    needs_cgroups
     local crun="crun --cgroup-manager=disabled --root=$PWD/state" name=%n.%u.%j.%s.%t
     printf '%s\n' "RunTimeQuery=\"$crun state $name\"" "RunTimeKill=\"$crun kill -a $name\"" \
         "RunTimeDelete=\"$crun delete --force $name\"" \
@@ -84,11 +84,12 @@ use_crun() {
 make_bundle() {
     as_user mkdir "$1"
     as_user cp --recursive "$2" "$1/rootfs"
-    as_user crun spec --rootless --bundle "$1"
+    as_user srun crun spec --rootless --bundle "$1"
 }
 
 teardown() {
     rm -f "$JOBPROF_CLUSTER/oci.conf"
+    [[ -z ${PYXIS:-} ]] || as_admin srun -N2 umount --lazy /usr/sbin
     end_jobs_and_restore_site_files
 }
 
@@ -98,7 +99,10 @@ teardown() {
     use_crun
     make_bundle plain "$(image plain)"
     solve backtrace --container="$PWD/plain" /opt/solver 100
-    assert_solved
+    # Before 23.02 Slurm gives a container nothing of PMI's, so each task is a world of its own.
+    equal "$status $(grep --count 'ranks add up' <<<"$output") ${#lines[@]}" "0 2 2"
+    equal "$(summary '[.runs[].mpi.functions.MPI_Barrier.calls] | add')" 200
+    lacks "$(report_text)" "in a container"
     assert_line_of_barrier
     make_bundle musl "$(image musl)"
     solve counts --container="$PWD/musl" /opt/state
@@ -111,6 +115,9 @@ use_pyxis() {
     [[ -n ${JOBPROF_PYXIS:-} ]] || skip "JOBPROF_PYXIS names no prefix with enroot and Pyxis"
     needs_user_namespaces
     needs_conda glibc-2.17
+    needs_own_mounts
+    # Pyxis looks for enroot in slurmd's PATH.
+    as_admin srun -N2 mount -t overlay -o "lowerdir=$JOBPROF_PYXIS/bin:/usr/sbin" overlay /usr/sbin
     as_user mkdir -p enroot/hooks.d runtime
     ln --symbolic "$JOBPROF_PREFIX/libexec/jobprof/jobprof-enroot-hook" enroot/hooks.d/60-jobprof.sh
     echo "required $JOBPROF_PYXIS/lib/slurm/spank_pyxis.so runtime_path=$PWD/runtime" >>"$JOBPROF_CLUSTER/plugstack.conf"
@@ -118,6 +125,7 @@ use_pyxis() {
     mksquashfs "$1" image.sqsh -quiet -no-progress
 }
 
+# bats test_tags=slow
 @test "with the hook, a step under the real Pyxis is counted, and keeps the job's own preload" {
     use_pyxis "$(image plain)"
     solve backtrace "${PYXIS[@]}" /opt/solver 100

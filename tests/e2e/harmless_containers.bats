@@ -52,7 +52,8 @@ needs_apptainer() {
 
 # Prints a container's variables, but for ours and the entries that we add to LD_PRELOAD.
 STATE='echo "$LD_PRELOAD" | { IFS=: read -a entries; echo "own: ${entries[*]/*libjobprof*}"; } | { read line; echo $line; }
-    for name in $(compgen -e); do case $name in JOBPROF_* | LD_PRELOAD) ;; *) echo "$name=${!name}" ;; esac; done
+    for name in $(compgen -e); do case $name in JOBPROF_* | LD_PRELOAD | *_BIND) ;; *) echo "$name=${!name}" ;; esac; done
+    echo "binds: $APPTAINER_BIND $SINGULARITY_BIND"
     ls /proc/self/fd; cat; exit 3'
 
 @test "no library of the injector needs more than glibc 2.17" {
@@ -78,7 +79,7 @@ STATE='echo "$LD_PRELOAD" | { IFS=: read -a entries; echo "own: ${entries[*]/*li
 
 @test "an entered container keeps its variables, descriptors, status and the user's own preloads" {
     needs_apptainer
-    unchanged 3 env LD_PRELOAD_OF_USER=1 "$APPTAINER" exec --env 'OWN=$HOME and more' "$(image plain)" bash -c "$STATE"
+    unchanged 3 "$APPTAINER" exec --env 'OWN=$HOME and more' "$(image plain)" bash -c "$STATE"
     contains "$(<preloaded.out)" "OWN=$JOBPROF_CLUSTER/work and more"
     unchanged 3 "$APPTAINER" exec --cleanenv -B /mnt --env LD_PRELOAD=libc.so.6 "$(image plain)" bash -c "$STATE"
     contains "$(<preloaded.out)" "own: libc.so.6"

@@ -1,6 +1,7 @@
-/* solver ROUNDS [spin|fault|late]: each round, every rank sends 100 ints to the next and joins a
- * barrier. Then rank 1 computes for a second, crashes, or sleeps for 2 s, while the others wait.
- * Each rank prints a line. The tests find lines of this file by the words in their comments. */
+/* solver ROUNDS [spin|fault|late|hang]: each round, every rank sends 100 ints to the next and joins
+ * a barrier. Then rank 1 computes for a second, crashes, or sleeps for 2 s or for ever, while the
+ * others wait. Each rank prints a line. The tests find lines of this file by the words in their
+ * comments. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,6 +53,8 @@ int main(int argc, char **argv)
         update();
     if (strcmp(then, "late") == 0)
         sleep(2);
+    if (strcmp(then, "hang") == 0)
+        pause(); /* the hang */
     MPI_Allreduce(MPI_IN_PLACE, &rank, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     printf("%d ranks add up to %d\n", size, rank);
     return MPI_Finalize();
