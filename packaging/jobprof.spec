@@ -27,7 +27,7 @@ BuildRequires:  slurm-devel openmpi-devel mpich-devel
 BuildRequires:  elfutils-devel binutils-devel libpfm-devel otf2-devel libcurl-devel
 BuildRequires:  libmicrohttpd-devel sqlite-devel libpq-devel check-devel metis-devel
 Requires(post): systemd
-Recommends:     libunwind metis
+Recommends:     libunwind metis squashfs-tools
 
 %description
 jobprof shows where a job's time went: exact calls, bytes and times for any MPI

@@ -74,10 +74,27 @@ jobprof_hide_binds() {
     fi
 }
 
+# Prints the container's own LD_PRELOAD. A script may have handed on all of the job's, with ours.
+jobprof_own_preload() {
+    local IFS=': ' preload=${LD_PRELOAD-$(jobprof_inherited LD_PRELOAD)} library kept=
+    set -o noglob
+    case $preload in
+    */libjobprof-*) ;;
+    *) printf %s "$preload" && return ;;
+    esac
+    for library in $preload; do
+        case $library in
+        */libjobprof-*) ;;
+        *) kept=${kept:+$kept:}$library ;;
+        esac
+    done
+    printf %s "$kept"
+}
+
 jobprof_enter() {
     local preload library note
+    preload=$(jobprof_own_preload)
     if jobprof_suits_image; then
-        preload=${LD_PRELOAD-$(jobprof_inherited LD_PRELOAD)}
         for library in $JOBPROF_ENTRY_LIBRARIES; do
             # shellcheck disable=SC2016 # for the loader to expand
             preload=${preload:+$preload:}$JOBPROF_ENTRY_FOLDER'$PLATFORM/'$library

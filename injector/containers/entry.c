@@ -10,6 +10,7 @@
 #include "common/environment.h"
 #include "common/hash.h"
 #include "common/modes.h"
+#include "common/preload.h"
 #include "formats/containers.h"
 #include "injector/core/guest.h"
 #include "injector/core/launch.h"
@@ -97,7 +98,9 @@ const char *entry_libraries(void)
 
 const char *entry_preload(struct entry *entry, const char *own)
 {
-    const char *preload = own ? own : "";
+    char *preload = entry_format(entry, "%s", own ? own : "");
+    /* A script may have handed on all of the job's. */
+    preload_remove(preload);
     char *names = entry_format(entry, "%s", entry_libraries());
     for (const char *name; (name = strsep(&names, " "));)
         preload = entry_format(entry, "%s%s%s" CONTAINER_PRELOAD_FOLDER "%s", preload,

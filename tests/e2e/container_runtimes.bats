@@ -115,6 +115,17 @@ figures() {
     equal "$(summary '.runs[0].trace | [.calls, .lost_calls, .messages.links]')" '[406,0,200]'
 }
 
+# bats test_tags=slow
+@test "a thread that waits in OpenMP is known in a pid namespace, and not taken for one at a lock" {
+    cp --archive "$(image plain)" own
+    gcc -O2 -g -fopenmp "${SOLVER%/*}/team.c" -o team
+    add_programs own "$PWD/team"
+    mv "own$PWD/team" own/opt
+    as_user srun --profile-mpi=summary "$APPTAINER" exec --pid --env OMP_WAIT_POLICY=passive own /opt/team
+    equal "$(summary '.runs[0].openmp.regions | map([.function, .calls])')" '[["main",1]]'
+    between '[.runs[0].waits[] | select(.kind == "lock" and .program == "team").time_s] | add // 0' 0 0.5
+}
+
 top_shows() {
     [[ $(as_user jobprof top --stacks "$1" | tr -s ' \n' '  ') =~ $2 ]]
 }
@@ -125,7 +136,8 @@ top_shows() {
     [[ $(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null || echo 0) == 0 ]] || skip "Yama hides sleeping threads"
     job=$(as_user sbatch --parsable -N2 --profile-mpi=summary \
         --wrap="srun --mpi=pmi2 $(apptainer_exec) --pid $(image sif) /opt/solver 100 hang")
-    eventually top_shows "$job" "rank 0 MPI_Allreduce .* rank 1 .* main solver.c:$(line_of hang)"
+    eventually top_shows "$job" "rank 1 pause [^ ]+ main solver.c:$(line_of hang) "
+    eventually top_shows "$job" "rank 0 MPI_Allreduce [^ ]+ main solver.c:"
 }
 
 # bats test_tags=slow

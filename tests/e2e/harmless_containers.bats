@@ -83,6 +83,7 @@ STATE='echo "$LD_PRELOAD" | { IFS=: read -a entries; echo "own: ${entries[*]/*li
     contains "$(<preloaded.out)" "OWN=$JOBPROF_CLUSTER/work and more"
     unchanged 3 "$APPTAINER" exec --cleanenv -B /mnt --env LD_PRELOAD=libc.so.6 "$(image plain)" bash -c "$STATE"
     contains "$(<preloaded.out)" "own: libc.so.6"
+    unchanged 0 sh -c 'exec "$0" exec --env "LD_PRELOAD=libc.so.6:$LD_PRELOAD" "$1" echo inside' "$APPTAINER" "$(image plain)"
     unchanged 255 "$APPTAINER" exec "$(image plain)" no-such-command
 }
 
@@ -122,18 +123,22 @@ STATE='echo "$LD_PRELOAD" | { IFS=: read -a entries; echo "own: ${entries[*]/*li
 }
 
 # bats test_tags=slow
-@test "an image's own scripts, a limit on files and SingularityCE change nothing either" {
+@test "an image's own scripts, an overlay, a limit on files and SingularityCE change nothing either" {
     needs_apptainer
     needs_conda singularityce
     cp --archive "$(image plain)" own
     mkdir -p own/.singularity.d/env
     echo 'export LD_PRELOAD=libc.so.6 OF_IMAGE=1' >own/.singularity.d/env/90-environment.sh
     touch own/.singularity.d/env/99-base.sh
+    as_user mkdir -p overlay/{upper,work}
+    unchanged 0 "$APPTAINER" exec --overlay overlay own echo inside
+    equal "$(find overlay -name '*jobprof*' -o -name upper)" overlay/upper
     for runtime in "$APPTAINER" "$SINGULARITY"; do
         for path in own "$(image plain)"; do
             unchanged 3 "$runtime" exec --env OWN=1 "$path" bash -c "$STATE"
             unchanged 3 "$runtime" exec --containall -B /mnt "$path" bash -c "$STATE"
         done
+        unchanged 0 "$runtime" exec --no-mount proc own echo inside
         TEST_MODES=io unchanged 0 prlimit --fsize=100000 "$runtime" exec own true
     done
 }
