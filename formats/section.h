@@ -130,6 +130,11 @@ enum gap {
     GAP_OTHER_RELEASE,
     GAP_STATIC_OPENMP,
     GAP_STATIC_IO,
+    GAP_CONTAINERS_OFF, /* these five come with GAP_CONTAINER, and give its reason */
+    GAP_CONTAINER_LIBC,
+    GAP_CONTAINER_OPTION,
+    GAP_CONTAINER_MOUNT,
+    GAP_CONTAINER_HOOK,
     GAP_COUNT
 };
 

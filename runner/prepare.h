@@ -14,6 +14,9 @@ struct environment {
     int (*set)(void *context, const char *name, const char *value); /* NULL unsets; 0 is success */
 };
 
+/* This process's. */
+extern const struct environment own_environment;
+
 struct injection {
     const char *library_dir;
     const char *spool;        /* the step's folder, which is made if need be */
@@ -24,6 +27,9 @@ struct injection {
     const char *calls;
     unsigned spool_max_mib;      /* these two may be 0 */
     uint64_t memory_limit_bytes; /* of the step on this node */
+    bool spares_containers;
+    bool is_for_hook; /* of the container that the command is put in, which adds the preload */
+    const char *job_mounts; /* of that container; may be NULL */
 };
 
 /* Takes out all that an enclosing profile put in. */

@@ -220,8 +220,8 @@ static void mark_if_changed(struct sampled_module *module)
 {
     struct stat status;
     if (*module->file.path == '/' && module->file.build_id_size == 0 &&
-        (stat(module->file.path, &status) != 0 || status.st_size != module->bytes ||
-         status.st_mtim.tv_sec != module->modified_s ||
+        stat(module->file.path, &status) == 0 &&
+        (status.st_size != module->bytes || status.st_mtim.tv_sec != module->modified_s ||
          status.st_mtim.tv_nsec != module->modified_ns))
         module->file.build_id_size = sizeof module->file.build_id;
 }

@@ -18,8 +18,6 @@
 #include "injector/elf/next.h"
 #include "injector/front/front.h"
 
-#define PRELOAD_PREFIX "LD_PRELOAD="
-
 static const char *own_path;
 
 void next_start(void)
@@ -88,6 +86,7 @@ WRAP(int, execv, (const char *path, char *const argv[]))
 WRAP(int, execvp, (const char *file, char *const argv[]))
 {
     loadable(environ);
+    finish_launcher();
     note_exec(file);
     return failed(NEXT(execvp)(file, argv));
 }
