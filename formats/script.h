@@ -46,21 +46,15 @@ static inline bool script_line_of(const struct module_file *module, uint64_t fra
 #define FAULT_MARK "Current thread 0x" /* from the module faulthandler */
 #define MAX_TRACEBACK_BYTES 32768
 
+/* Processes share this many names, which bounds the room that they take. */
+#define TRACEBACK_FILES 256
+
 struct traceback_head {
-    int64_t pid;
+    int32_t pid;
+    uint32_t guest; /* if this is not 0, the pid is a container's, and the next name is announced */
     uint64_t unix_ns;
 };
 
-#define TRACEBACK_NAME_SIZE (sizeof TRACEBACK_PREFIX + 2)
-
-/* Processes share 256 names, which bounds the room that they take. */
-static inline const char *traceback_name(char name[TRACEBACK_NAME_SIZE], int64_t pid)
-{
-    char *end = mempcpy(name, TRACEBACK_PREFIX, strlen(TRACEBACK_PREFIX));
-    *end++ = (char)('a' + (pid >> 4 & 15));
-    *end++ = (char)('a' + (pid & 15));
-    *end = '\0';
-    return name;
-}
+#define TRACEBACK_GUEST_FORMAT "python-%u"
 
 #endif

@@ -3,6 +3,7 @@
 #include "common/files.h"
 #include "formats/clock.h"
 #include "formats/frames.h"
+#include "formats/record_walk.h"
 #include "formats/script.h"
 
 /* Of the process's end. An earlier one is of an exception that it has survived. */
@@ -13,15 +14,33 @@
 #define FRAME "^  File \"(.*)\", line ([0-9]{1,9}),? in (.+)$"
 #define EXCEPTION "^[A-Za-z_][A-Za-z0-9_.]*(?=:|$)"
 
+static int pid_of(const struct traceback_head *head, const char *step_spool)
+{
+    g_autofree char *name = g_strdup_printf(TRACEBACK_GUEST_FORMAT, head->guest);
+    return head->guest ? announced_pid(step_spool, name) : head->pid;
+}
+
+/* Past its head; NULL if the process has none from shortly before that time. */
+static FILE *open_traceback(const char *step_spool, int pid, uint64_t unix_ns)
+{
+    struct error err;
+    g_autoptr(GPtrArray) names = folder_list(step_spool, TRACEBACK_PREFIX "*", &err);
+    for (guint i = 0; names && i < MIN(names->len, TRACEBACK_FILES); i++) {
+        g_autofree char *path = g_build_filename(step_spool, names->pdata[i], NULL);
+        g_autoptr(FILE) file = file_open_regular(path, &err);
+        struct traceback_head head;
+        if (file && fread(&head, sizeof head, 1, file) == 1 && pid_of(&head, step_spool) == pid &&
+            head.unix_ns + FATAL_WITHIN_NS >= unix_ns)
+            return g_steal_pointer(&file);
+    }
+    return NULL;
+}
+
 /* From its last mark on, for g_free; NULL if there is none. */
 static char *read_text(const char *step_spool, int pid, const struct part_failure *failure)
 {
-    char name[TRACEBACK_NAME_SIZE];
-    g_autofree char *path = g_build_filename(step_spool, traceback_name(name, pid), NULL);
-    g_autoptr(FILE) file = file_open_regular(path, &(struct error){""});
-    struct traceback_head head;
-    if (!file || fread(&head, sizeof head, 1, file) != 1 || head.pid != pid ||
-        head.unix_ns + FATAL_WITHIN_NS < failure->unix_ns)
+    g_autoptr(FILE) file = open_traceback(step_spool, pid, failure->unix_ns);
+    if (!file)
         return NULL;
     g_autofree char *text = g_malloc(MAX_TRACEBACK_BYTES + 1);
     text[fread(text, 1, MAX_TRACEBACK_BYTES, file)] = '\0';

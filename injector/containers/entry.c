@@ -1,3 +1,4 @@
+#include "formats/release.h"
 #include "injector/containers/entry.h"
 
 #include <glob.h>
@@ -71,9 +72,9 @@ static char *spool_variable(struct entry *entry)
 void entry_settle(struct entry *entry, const char *inner_spool, const char *inner_library_dir,
                   pid_t runtime)
 {
-    static const char *const handed_on[] = {MODES_VARIABLE,    FILTER_VARIABLE,
-                                            CALLS_VARIABLE,    LOG_ROOM_VARIABLE,
-                                            EXCLUDED_VARIABLE, TEST_CLOCK_VARIABLE};
+    static const char *const handed_on[] = {
+        MODES_VARIABLE,    RELEASE_VARIABLE,  FILTER_VARIABLE,    CALLS_VARIABLE,
+        LOG_ROOM_VARIABLE, EXCLUDED_VARIABLE, TEST_CLOCK_VARIABLE};
     char pids[PID_NAMESPACE_SIZE];
     char **next = entry->variables;
     guest_name_namespace(pids);

@@ -11,8 +11,10 @@
 #include "common/hash.h"
 #include "common/python.h"
 #include "formats/clock.h"
+#include "formats/containers.h"
 #include "formats/programs.h"
 #include "formats/script.h"
+#include "injector/core/guest.h"
 #include "injector/core/kernel.h"
 #include "injector/core/side_stack.h"
 #include "injector/elf/redirect.h"
@@ -25,7 +27,7 @@ static char spool[384];
 
 static uint64_t last_package;
 static size_t traceback_room;
-static pid_t traceback_pid;
+static struct traceback_head traceback;
 
 /* Yama lets the process that is named here read us, with its descendants. The watcher holds a lock
  * on its pipe, and the kernel tells by whom, in our own numbering of pids. */
@@ -105,20 +107,25 @@ static void copy_traceback(const void *bytes, size_t size)
     bool begins = has_mark(bytes, size, EXCEPTION_MARK) || has_mark(bytes, size, FAULT_MARK);
     if (!begins && !traceback_room)
         return;
-    struct traceback_head head = {getpid(), clock_ns(CLOCK_REALTIME)};
+    char name[PID_NAME_SIZE];
     if (begins)
-        traceback_pid = (pid_t)head.pid;
+        traceback = (struct traceback_head){getpid(), guest_number(), clock_ns(CLOCK_REALTIME)};
+    if (begins && traceback.guest) {
+        snprintf(name, sizeof name, TRACEBACK_GUEST_FORMAT, traceback.guest);
+        guest_announce(spool, name);
+    }
     size_t room = begins ? MAX_TRACEBACK_BYTES : traceback_room;
     size = size < room ? size : room;
-    traceback_room = traceback_pid == head.pid && may_write_files() ? room - size : 0;
-    char name[TRACEBACK_NAME_SIZE];
-    long file = traceback_room ? spool_open(spool, traceback_name(name, head.pid),
-                                            O_WRONLY | (begins ? O_CREAT | O_TRUNC : O_APPEND))
-                               : -1;
+    traceback_room = traceback.pid == getpid() && may_write_files() ? room - size : 0;
+    snprintf(name, sizeof name, TRACEBACK_PREFIX "%u",
+             ((uint32_t)traceback.pid + traceback.guest / 2) % TRACEBACK_FILES);
+    long file = traceback_room
+                    ? spool_open(spool, name, O_WRONLY | (begins ? O_CREAT | O_TRUNC : O_APPEND))
+                    : -1;
     if (file < 0)
         return;
     if (begins)
-        call_kernel(SYS_write, file, (long)&head, sizeof head, 0, 0, 0);
+        call_kernel(SYS_write, file, (long)&traceback, sizeof traceback, 0, 0, 0);
     call_kernel(SYS_write, file, (long)bytes, (long)size, 0, 0, 0);
     call_kernel(SYS_close, file, 0, 0, 0, 0, 0);
 }

@@ -54,6 +54,18 @@ figures() {
     between '[.runs[0].waits[] | select(.kind == "timer" and .program == "solver").time_s] | add' 1 3
 }
 
+@test "under --containall a Python script has its functions, and the line of its exception" {
+    needs_conda python-3.14
+    cp "$CHECKOUT"/tests/programs/scripts/{shares,habits}.py .
+    python=("$APPTAINER" exec --containall --bind "$JOBPROF_CONDA/python-3.14:/opt/python,$PWD:/opt/scripts"
+        "$(image python)" /opt/python/bin/python)
+    as_user srun --profile-mpi=sample "${python[@]}" /opt/scripts/shares.py 2
+    equal "$(summary '.runs[0].sampling.callers[0] | [.function, .file]')" '["parse_rows","/opt/scripts/shares.py"]'
+    rm -r jobprof-*/
+    run -1 as_user srun --profile-mpi=summary "${python[@]}" /opt/scripts/habits.py throw 0
+    equal "$(summary '.runs[0].failure | [.exception, .place.function]')" '["ValueError","throw"]'
+}
+
 @test "a rank that crashes in a pid namespace is named with its line" {
     as_admin srun test -e /sys/kernel/tracing/events/signal/signal_deliver || skip "the nodes have no tracefs"
     solve summary --kill-on-bad-exit --propagate=NONE sh -c 'ulimit -c 0; exec "$@"' sh \

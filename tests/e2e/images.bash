@@ -62,6 +62,14 @@ build_old() {
     add_solver "$1" --sysroot="${sysroot[0]}" -B"${sysroot[0]}/usr/lib64" -Wl,-rpath-link,"$1/lib64"
 }
 
+# Its own library is to be mounted at /opt/python.
+build_python() {
+    add_system "$1"
+    ldd "$JOBPROF_CONDA/python-3.14/bin/python" | grep --only-matching '\s/lib[^ ]*' |
+        xargs cp --dereference --parents --target-directory="$1"
+    mkdir "$1"/opt/{python,scripts}
+}
+
 build_musl() {
     local loader=(/lib/ld-musl-*.so.1)
     make_skeleton "$1"
@@ -76,7 +84,7 @@ build_sif() {
         "$APPTAINER" --silent build --mksquashfs-args '-Xcompression-level 1' "$1" "$(image plain)"
 }
 
-# image plain|old|musl|sif: prints its path, and builds it if need be.
+# image plain|old|python|musl|sif: prints its path, and builds it if need be.
 image() {
     local path=$IMAGES/$1
     [[ $1 != sif ]] || path+=.sif

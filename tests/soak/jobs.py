@@ -73,7 +73,12 @@ def mpi_step(job: Job, chance: random.Random, program: Path) -> str:
     job.output += ["ring 0"] * job.nodes
     counted = 0 if program.name == "static" else rounds * job.nodes
     job.barriers = (job.barriers or 0) + counted
-    return f"{program} {rounds}; echo ring $?"
+    container = ""
+    if chance.random() < 0.2:
+        script = chance.choice(sorted(program.parent.glob("in-*")))
+        job.traits.append(script.name.replace("-", " "))
+        container = f"{script} "
+    return f"{container}{program} {rounds}; echo ring $?"
 
 
 def ending(job: Job, chance: random.Random) -> str:

@@ -110,7 +110,7 @@ static void explain_names(json_t *missing, const struct profile *profile, bool h
     } causes[LACKS_NOTHING] = {
         [LACKS_FILE] = {"the lines of some hot spots",
                         "replaced, removed or out of reach at the step's end: ",
-                        "Leave them in place, and outside a container's image."},
+                        "Leave them in place. Give a container's image as a file or a folder."},
         [LACKS_NAME] = {"the names of some hot spots", "no symbols for them in ",
                         "Build with -g and do not strip, or install the debug files. `addr2line "
                         "-fCe FILE OFFSET` "
