@@ -123,8 +123,9 @@ static void read_rank(struct reading *at, void *section)
     const struct part_rank *rank = section;
     struct run_mpi *mpi = state_get(at->run->states, &mpi_state);
     end_rank(mpi);
-    struct rank_work work = {at->node->name, rank->working_ns - rank->working_mpi_ns, rank->rank,
-                             0};
+    struct rank_work work = {at->node->name,       rank->working_ns - rank->working_mpi_ns,
+                             rank->working_mpi_ns, MIN(rank->cpu_wait_ns, rank->working_ns),
+                             rank->rank,           0};
     g_array_append_val(mpi->works, work);
     if (!(rank->flags & RANK_FINISHED)) {
         add_last_call(mpi, rank);

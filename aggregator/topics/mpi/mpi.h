@@ -47,6 +47,8 @@ struct finished_rank {
 struct rank_work {
     const char *node;
     uint64_t useful_ns;
+    uint64_t mpi_ns;
+    uint64_t cpu_wait_ns; /* a part of those two */
     int rank;
     uint32_t mix; /* a hash of the functions that make up a notable share of its calls */
 };
