@@ -203,7 +203,7 @@ static void set_clocks(struct core_use *use, const struct run *run, const struct
     if (waits->is_measured && (use->spin_s > 0 || isnan(times.cpu_wait_s)))
         use->cpu_wait_s = waits->thread_s[WAIT_CPU];
     else if (run->cpu_wait_ns_sum > 0)
-        use->wait_in_mpi = run->cpu_wait_in_mpi_ns_sum / run->cpu_wait_ns_sum;
+        use->wait_in_mpi = run_cpu_wait_in_mpi(run);
     core_use_add_ranks(use, &times);
 }
 

@@ -79,7 +79,6 @@ struct run {
     double working_ns_sum;
     double useful_ns_sum;
     double cpu_wait_ns_sum;
-    double cpu_wait_in_mpi_ns_sum; /* if each rank's was spread evenly over its time */
     uint64_t useful_ns_max;
     int busiest_rank;
     struct states *states;

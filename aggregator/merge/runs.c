@@ -37,10 +37,7 @@ static void add_times(struct run *run, const struct part_rank *rank)
     uint64_t useful_ns = rank->working_ns - rank->working_mpi_ns;
     run->span_ns = MAX(run->span_ns, rank->working_ns);
     run->working_ns_sum += (double)rank->working_ns;
-    double cpu_wait_ns = (double)MIN(rank->cpu_wait_ns, rank->working_ns);
-    run->cpu_wait_ns_sum += cpu_wait_ns;
-    run->cpu_wait_in_mpi_ns_sum +=
-        cpu_wait_ns * (double)rank->working_mpi_ns / (double)MAX(rank->working_ns, 1);
+    run->cpu_wait_ns_sum += (double)MIN(rank->cpu_wait_ns, rank->working_ns);
     run->useful_ns_sum += (double)useful_ns;
     if (useful_ns > run->useful_ns_max) {
         run->useful_ns_max = useful_ns;

@@ -1,5 +1,8 @@
 #include "aggregator/topics/waits.h"
 
+#include "aggregator/topics/mpi/mpi.h"
+#include "aggregator/topics/samples/profile.h"
+
 /* Of a step. Further ones are summed without their names. */
 #define MAX_NAMED_WAITS 4096
 
@@ -7,6 +10,10 @@
 #define MOST_UNEXPLAINED 0.03
 
 #define LISTED_SHARE 0.001
+
+/* With less waiting for a CPU, or fewer samples, those would only add their own error. */
+#define LEAST_CONTENTION 0.05
+#define LEAST_SAMPLES 200
 
 struct watched_nodes {
     unsigned count;
@@ -128,6 +135,70 @@ GPtrArray *run_waits(const struct run *run)
     }
     g_ptr_array_sort(sums->values, compare_costs);
     return g_ptr_array_ref(sums->values);
+}
+
+static bool is_sampled_on_all_nodes(const struct run *run)
+{
+    for (guint i = 0; i < run->steps->len; i++) {
+        const struct step *step = run->steps->pdata[i];
+        if (!step_samples(step) || step_samples(step)->sampled_nodes < step->nodes->len)
+            return false;
+    }
+    return true;
+}
+
+/* If MPI has had so many of the samples. */
+static double pace_by(const struct run *run, const struct profile *profile, double samples)
+{
+    double others = fmax(profile->root.total_samples - samples, 1);
+    return samples / others * run->useful_ns_sum / (run->working_ns_sum - run->useful_ns_sum);
+}
+
+/* How much of a CPU a rank gets in MPI, over what it gets in its own work. An MPI that yields while
+ * it waits gets next to none beside a rival. It is 1 unless the samples rule that out, which they
+ * can if each rank is one thread that never sleeps. Those in the kernel may be either's. */
+static double find_pace_in_mpi(const struct run *run)
+{
+    double mpi_ns = run->working_ns_sum - run->useful_ns_sum;
+    double ready_ns = measured_seconds(run->cpu_ns) * NS_PER_SECOND + run->cpu_wait_ns_sum;
+    if (run->cpu_wait_ns_sum < LEAST_CONTENTION * run->working_ns_sum ||
+        !(fabs(ready_ns - run->working_ns_sum) < mpi_ns / 2))
+        return 1;
+    const struct profile *profile = is_sampled_on_all_nodes(run) ? profile_of_run(run) : NULL;
+    if (!profile || (profile->light_samples > 0 ? profile->light_samples
+                                                : profile->root.total_samples) < LEAST_SAMPLES)
+        return 1;
+    double in_mpi = profile->samples_as[KIND_MPI];
+    return CLAMP(1, pace_by(run, profile, in_mpi),
+                 pace_by(run, profile, in_mpi + profile->ownerless_as[KIND_KERNEL]));
+}
+
+static double pace_in_mpi(const struct run *run)
+{
+    static const struct state_type pace_state = {.size = sizeof(double)};
+    double *pace = state_find(run->states, &pace_state);
+    if (!pace) {
+        pace = state_get(run->states, &pace_state);
+        *pace = find_pace_in_mpi(run);
+    }
+    return *pace;
+}
+
+double work_on_cpu_ns(const struct run *run, const struct rank_work *work)
+{
+    double useful_ns = (double)work->useful_ns;
+    double cpu_ns = useful_ns + (double)work->mpi_ns - (double)work->cpu_wait_ns;
+    return useful_ns *
+           fmin(cpu_ns / fmax(useful_ns + pace_in_mpi(run) * (double)work->mpi_ns, 1), 1);
+}
+
+double run_cpu_wait_in_mpi(const struct run *run)
+{
+    const GArray *works = run_mpi(run)->works;
+    double in_work_ns = run->useful_ns_sum;
+    for (guint i = 0; i < works->len; i++)
+        in_work_ns -= work_on_cpu_ns(run, &g_array_index(works, struct rank_work, i));
+    return CLAMP(1 - in_work_ns / run->cpu_wait_ns_sum, 0, 1);
 }
 
 static json_t *wait_summary(const struct wait *wait)

@@ -26,4 +26,14 @@ struct wait {
 /* Of struct wait, the one that cost its cores the most first. */
 GPtrArray *run_waits(const struct run *run);
 
+struct rank_work;
+
+/* For how long a rank had a CPU outside MPI. It is an estimate, since the kernel does not say where
+ * the rank was when it had none. */
+double work_on_cpu_ns(const struct run *run, const struct rank_work *work);
+
+/* By the same estimate, the share of the ranks' waiting for a CPU that fell into MPI. They must
+ * have waited. */
+double run_cpu_wait_in_mpi(const struct run *run);
+
 #endif

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "aggregator/budget/budget.h"
+#include "formats/samples.h"
 #include "reports/diff/diff.h"
 #include "reports/text.h"
 #include "tests/unit/made_job.h"
@@ -365,6 +366,41 @@ START_TEST(the_causes_add_up_to_what_was_allocated_in_a_job_of_any_shape)
 }
 END_TEST
 
+/* `data` is how many of a rank's 200 samples are in MPI. */
+static void write_mpi_samples(struct part_writer *writer, const struct part_rank *rank,
+                              const void *data)
+{
+    uint64_t in_mpi = *(const uint64_t *)data;
+    struct part_frame frames[] = {{.function = "relax", .module = "halo"},
+                                  {.function = "PMPI_Send", .module = "libmpi.so.40"}};
+    struct part_stack_owner owner;
+    memcpy(owner.run_key, rank->run_key, sizeof owner.run_key);
+    part_write(writer, PART_SAMPLING, &(struct part_sampling){.ns_per_sample = SECONDS(0.0125)},
+               sizeof(struct part_sampling));
+    for (int i = 0; i < ROWS(frames); i++)
+        part_write(writer, PART_FRAME, &frames[i], sizeof *frames);
+    part_write(writer, PART_STACK_OWNER, &owner, sizeof owner);
+    for (uint32_t i = 0; i < 2; i++) {
+        struct part_stack stack = {.samples = i ? in_mpi : 200 - in_mpi, .depth = 1, .frames = {i}};
+        part_write(writer, PART_STACK, &stack, sizeof stack);
+    }
+}
+
+/* Eight ranks have a CPU for a quarter of 10 s, and are in MPI for 4 s. Those that spin there use
+ * 40% of their CPU time for it, and those that yield 5%. */
+START_TEST(the_samples_tell_where_ranks_have_waited_for_a_cpu)
+{
+    uint64_t in_mpi = _i ? 10 : 80;
+    PART("0", .flags = STEP_ENDS_JOB, .cpus = 8, .ranks = 8, .elapsed_s = 10, .cpu_s = 20,
+         .rank_cpu_s = 2.5, .mpi_s = 4, .cpu_wait_s = 7.5, .after_rank = write_mpi_samples,
+         .data = &in_mpi);
+    g_autoptr(json_t) summary = ended_summary();
+    assert_budget(summary, "budget",
+                  _i ? "allocated 80 compute 19 mpi 1 cpu_wait 60 wasted 61"
+                     : "allocated 80 compute 12 mpi 8 cpu_wait 60 wasted 68");
+}
+END_TEST
+
 /* A computes for 2 s and is in MPI for 2 s, with a CPU for a quarter of the time. */
 static const struct {
     double mpi_s;
@@ -402,6 +438,7 @@ void add_budget_tests(TCase *tests)
                         ROWS(alone));
     tcase_add_loop_test(tests, a_diff_credits_waiting_for_a_cpu_only_if_the_contention_has_changed,
                         0, ROWS(rivals));
+    tcase_add_loop_test(tests, the_samples_tell_where_ranks_have_waited_for_a_cpu, 0, 2);
     tcase_add_test(tests, what_was_not_measured_is_null_and_not_zero);
     tcase_add_test(tests, a_full_node_with_two_threads_a_core_does_not_make_up_for_an_idle_one);
     tcase_add_test(tests, cores_that_no_step_was_given_are_idle_and_the_text_says_so);
