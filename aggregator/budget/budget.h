@@ -20,10 +20,6 @@ struct rank_times run_rank_times(const struct run *run);
  */
 double share_of_span(const struct rank_times *times, double seconds);
 
-/* The share of the span which even the busiest rank spends in MPI. The time for which ranks had no
- * CPU is left out: others wait for them then, however little they exchange. */
-double communication_loss(const struct rank_times *times);
-
 /* Gives budgets to a summary that lacks them, and to its runs, from the figures that it has.
  * It may be anyone's JSON. */
 void budget_derive(json_t *summary);

@@ -27,12 +27,6 @@ double share_of_span(const struct rank_times *times, double seconds)
     return times->span_s > 0 ? MIN(or_zero(seconds) / (times->span_s * times->count), 1) : 0;
 }
 
-double communication_loss(const struct rank_times *times)
-{
-    double with_cpu_s = times->span_s - or_zero(times->cpu_wait_s) / times->count;
-    return with_cpu_s > times->busiest_s ? 1 - times->busiest_s / with_cpu_s : 0;
-}
-
 void core_use_add_ranks(struct core_use *use, const struct rank_times *times)
 {
     /* A rank that has finished early mostly waits for the others within MPI_Finalize. */

@@ -1,9 +1,9 @@
 /* The rules on the time that even the busiest rank spends in MPI. Each but the last names a cause
  * of it, and the last is for the rest. */
+#include "aggregator/findings/contention.h"
 #include "aggregator/findings/rule.h"
 #include "aggregator/topics/mpi/mpi.h"
 #include "aggregator/topics/samples/profile.h"
-#include "formats/clock.h"
 
 /* A rank gets far more with so many times what the others get on average. Fewer bytes take no time
  * to speak of. */
@@ -39,12 +39,11 @@
 /* With less, they mostly wait while none works. */
 #define SOME_WORK 0.5
 
-/* The share of the span that those seconds of all ranks take, or 0 if it is not notable. What they
- * have beyond the busiest rank's time in MPI is waiting for slower ranks, and is left out. */
-static double notable_loss(const struct evidence *evidence, double seconds, struct finding *finding)
+/* The share of the span that some calls take, or 0 if it is not notable. What they have beyond the
+ * busiest rank's time in MPI is waiting for slower ranks, and is left out. */
+static double notable_loss(const struct evidence *evidence, double share, struct finding *finding)
 {
-    double loss =
-        MIN(share_of_span(&evidence->ranks, seconds), communication_loss(&evidence->ranks));
+    double loss = MIN(share, communication_loss(evidence));
     finding->share = share_of_run(evidence, loss);
     return loss >= NOTABLE_SHARE ? loss : 0;
 }
@@ -52,7 +51,7 @@ static double notable_loss(const struct evidence *evidence, double seconds, stru
 static double loss_in_functions(const struct evidence *evidence, function_choice *is_chosen,
                                 struct finding *finding)
 {
-    double loss = notable_loss(evidence, seconds_in(evidence, is_chosen), finding);
+    double loss = notable_loss(evidence, calm_share(evidence, is_chosen), finding);
     if (loss > 0)
         finding->call_site = costliest_call_site(evidence, is_chosen);
     return loss;
@@ -75,7 +74,7 @@ static const json_t *costly_series(const struct evidence *evidence,
         seconds += or_zero(figure_at(series, "time_s"));
     }
     *loss = share_of_span(&evidence->ranks, seconds);
-    return notable_loss(evidence, seconds, finding) > 0 ? costliest : NULL;
+    return notable_loss(evidence, *loss, finding) > 0 ? costliest : NULL;
 }
 
 static bool is_on_file(const char *name, enum function_group group)
@@ -182,8 +181,8 @@ bool find_barriers(const struct evidence *evidence, struct finding *finding)
     double loss = loss_in_functions(evidence, is_barrier, finding);
     if (loss == 0)
         return false;
-    struct part_function barriers = sum_of_calls(evidence, is_barrier);
-    bool are_long = barriers.long_ns > barriers.time_ns / 2;
+    struct calm_calls barriers = calm_calls(evidence, is_barrier);
+    bool are_long = barriers.waiting_s > barriers.brief_s;
     finding->text = g_strdup_printf(
         "%.0f%% of the ranks' time goes to %s, and not for any one slow rank.", 100 * loss,
         are_long ? "MPI_Barrier, in which different ranks are late each time"
@@ -213,13 +212,15 @@ static double notable_waiting(const struct evidence *evidence)
     double traced = is_set(evidence->figures, "efficiency.split_estimated")
                         ? NAN
                         : 1 - figure_at(evidence->figures, "efficiency.transfer");
-    double moving = isnan(traced) ? run_transfer(run).most_s / evidence->ranks.span_s : traced;
+    double moving = isnan(traced) ? run_transfer(run).most_s / calm_span_s(evidence) : traced;
     double stuck =
         or_zero(figure_at(evidence->figures, "snapshot.still_s")) / evidence->ranks.span_s;
-    double loss = communication_loss(&evidence->ranks) - moving - stuck;
-    double short_s = seconds_in(evidence, is_poll) + seconds_in(evidence, is_barrier) -
-                     (double)sum_of_calls(evidence, is_barrier).long_ns / NS_PER_SECOND;
-    return loss >= NOTABLE_SHARE && 2 * short_s < evidence->ranks.calls_s && run->world_size > 1
+    double loss = communication_loss(evidence) - moving - stuck;
+    struct calm_calls all = calm_calls(evidence, is_working_call);
+    double short_s =
+        calm_calls(evidence, is_poll).brief_s + calm_calls(evidence, is_barrier).brief_s;
+    return loss >= NOTABLE_SHARE && 2 * short_s <= all.brief_s + all.waiting_s &&
+                   run->world_size > 1
                ? loss
                : 0;
 }
@@ -309,7 +310,7 @@ static double rate_of_small(const struct evidence *evidence, function_choice *is
         all += (double)sum.sizes[bin];
         small += bin < size_bin(SMALL_BYTES) ? (double)sum.sizes[bin] : 0;
     }
-    return small < SMALL_SHARE * all ? 0 : small / evidence->ranks.count / evidence->ranks.span_s;
+    return small < SMALL_SHARE * all ? 0 : small / evidence->ranks.count / calm_span_s(evidence);
 }
 
 static const struct flood {
@@ -344,7 +345,7 @@ bool find_small_messages(const struct evidence *evidence, struct finding *findin
 bool find_communication(const struct evidence *evidence, struct finding *finding)
 {
     const struct run *run = evidence->run;
-    double loss = communication_loss(&evidence->ranks);
+    double loss = communication_loss(evidence);
     if (loss < BOUND_SHARE || run->world_size < 2)
         return false;
 
@@ -353,8 +354,7 @@ bool find_communication(const struct evidence *evidence, struct finding *finding
     finding->text = g_strdup_printf(
         "Even the busiest rank spends %.0f%% of its time in MPI%s: the ranks have little work for "
         "what they must exchange.",
-        100 * loss,
-        run->cpu_wait_ns_sum > run->working_ns_sum / 100 ? ", apart from waits for a CPU" : "");
+        100 * loss, contention_of_ranks(evidence) > 0.01 ? ", apart from waits for a CPU" : "");
     finding->advice = g_strdup_printf(
         "Try --ntasks=%d; it may take hardly longer, for half the CPU-hours.", run->world_size / 2);
     return true;

@@ -13,8 +13,9 @@ enum {
     SPAN = 2, /* all calls of all ranks, for that long */
     JOB = 4,  /* it is about the whole job, and goes with the costliest run */
     NEEDS = LONG | SPAN | JOB,
-    IN_VAIN = 8,  /* what is at stake is work, which the budget does not count as wasted */
-    ANY_END = 16, /* it is given for a run that has failed, too */
+    IN_VAIN = 8,   /* what is at stake is work, which the budget does not count as wasted */
+    ANY_END = 16,  /* it is given for a run that has failed, too */
+    OVERLAPS = 32, /* it stretches all other losses, so their fixes save some of the same hours */
 };
 
 /* Findings of one kind explain the same loss, so only the first is given. */
@@ -48,9 +49,10 @@ static const struct row {
      UNUSED_CORES | IN_MPI | CROWDED | IN_REGIONS},
     {"too-many-threads", "More threads than CPUs", find_too_many_threads, LONG,
      UNUSED_CORES | IN_MPI | CROWDED | IN_REGIONS},
-    {"cpu-contention", "Other work took the CPUs", find_cpu_contention, LONG, CROWDED},
+    {"cpu-contention", "Other work took the CPUs", find_cpu_contention, LONG | OVERLAPS, CROWDED},
     {"one-rank-io", "One rank does all the I/O", find_one_rank_io, 0, UNEVEN | FILES},
     {"slow-node", "A slow node", find_slow_node, SPAN, UNEVEN},
+    {"cpu-contention", "Other work took the CPUs", find_starved_ranks, SPAN, UNEVEN | CROWDED},
     {"serial-section", "The others wait for serial code", find_serial_ends, SPAN, UNEVEN},
     {"late-rank", "A rank comes late", find_late_rank, 0, UNEVEN},
     {"late-sender", "A rank sends late", find_late_sender, 0, UNEVEN},
@@ -150,6 +152,18 @@ struct stakes stakes_of_job(const json_t *summary)
     return stakes_of(summary, figure_at(summary, "totals.allocated_cpu_hours"));
 }
 
+/* Returns as many of them as were left. */
+static double take_hours(const struct row *row, double hours, struct stakes *left)
+{
+    hours = fmin(hours, left->hours);
+    if (!(row->flags & IN_VAIN)) {
+        hours = fmin(hours, left->wasted_hours);
+        left->wasted_hours -= hours;
+    }
+    left->hours -= hours;
+    return hours;
+}
+
 /* A rule sees one symptom, and takes it for a loss of all the run's cores. The budget knows what
  * those did meanwhile, so it has the last word. No hour of the job is claimed twice. */
 static double claim_hours(const struct row *row, struct finding *finding,
@@ -159,12 +173,8 @@ static double claim_hours(const struct row *row, struct finding *finding,
         row->flags & JOB
             ? stakes_of_job(evidence->job_figures)
             : stakes_of(evidence->figures, figure_at(evidence->figures, "allocated_cpu_hours"));
-    double hours = fmin(fmax(finding->share * own.hours, 0), left->hours);
-    if (!(row->flags & IN_VAIN)) {
-        hours = fmin(hours, fmin(own.wasted_hours, left->wasted_hours));
-        left->wasted_hours -= hours;
-    }
-    left->hours -= hours;
+    double hours = fmax(finding->share * own.hours, 0);
+    hours = take_hours(row, row->flags & IN_VAIN ? hours : fmin(hours, own.wasted_hours), left);
     finding->share = own.hours > 0 ? fmin(hours / own.hours, 1) : 0;
     return hours;
 }
@@ -215,12 +225,32 @@ static json_t *finding_summary(const struct row *row, struct finding *finding, d
     return summary;
 }
 
-static void insert_by_cost(json_t *findings, json_t *finding, double hours)
+struct found {
+    const struct row *row;
+    struct finding finding;
+    double hours;
+};
+
+static void insert_by_cost(GArray *all, const struct found *found)
 {
-    size_t index = 0;
-    while (figure_at(json_array_get(findings, index), "cpu_hours_at_stake") >= hours)
+    guint index = 0;
+    while (index < all->len && g_array_index(all, struct found, index).hours >= found->hours)
         index++;
-    json_array_insert_new(findings, index, finding);
+    g_array_insert_vals(all, index, found, 1);
+}
+
+/* Each keeps the share that its fix alone could save. Hours that two could save go to the costlier.
+ */
+static json_t *findings_summary(GArray *all, struct stakes *left, const struct part_site *site)
+{
+    json_t *findings = json_array();
+    for (guint i = 0; i < all->len; i++) {
+        struct found *found = &g_array_index(all, struct found, i);
+        json_array_append_new(findings,
+                              finding_summary(found->row, &found->finding,
+                                              take_hours(found->row, found->hours, left), site));
+    }
+    return findings;
 }
 
 void set_findings(json_t *summary, const struct run *run, const json_t *job_summary,
@@ -239,7 +269,9 @@ void set_findings(json_t *summary, const struct run *run, const json_t *job_summ
     bool has_failed = json_is_object(member_at(summary, "failure")) &&
                       !g_str_equal(text_at(summary, "failure.cause"), "time-limit");
     unsigned explained = 0;
-    json_t *findings = json_array();
+    struct stakes for_overlapping = *left;
+    struct stakes for_others = *left;
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct found));
     for (const struct row *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
         struct finding finding = {0};
         if ((row->flags & lacking) || (has_failed && !(row->flags & ANY_END)) ||
@@ -248,8 +280,9 @@ void set_findings(json_t *summary, const struct run *run, const json_t *job_summ
             continue;
         explained |= row->kinds | (finding.explains_sleep ? FILES | ASLEEP : 0U) |
                      (finding.explains_work ? FILE_CALLS : 0U);
-        double hours = claim_hours(row, &finding, &evidence, left);
-        insert_by_cost(findings, finding_summary(row, &finding, hours, job_site(job)), hours);
+        double hours = claim_hours(row, &finding, &evidence,
+                                   row->flags & OVERLAPS ? &for_overlapping : &for_others);
+        insert_by_cost(all, &(struct found){row, finding, hours});
     }
-    json_object_set_new(summary, "findings", findings);
+    json_object_set_new(summary, "findings", findings_summary(all, left, job_site(job)));
 }

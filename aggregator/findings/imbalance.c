@@ -5,6 +5,7 @@
 #include "aggregator/topics/mpi/mpi.h"
 #include "aggregator/topics/progress.h"
 #include "aggregator/topics/samples/slices.h"
+#include "aggregator/topics/waits.h"
 #include "common/text.h"
 #include "formats/clock.h"
 
@@ -33,6 +34,7 @@ struct laggards {
     double usual_s;   /* the median rank's */
     bool is_pair;     /* the run has only two ranks */
     bool are_most;    /* of their kind, and so the usual time is that of the others */
+    bool are_starved; /* they have no more work, and only got less of a CPU */
     double saving;    /* the share of the span that even work would save */
 };
 
@@ -115,6 +117,36 @@ static guint count_up_to(const struct group *group, double ns)
     return count;
 }
 
+static double work_on_cpus_ns(const struct run *run, const struct rank_work *works, guint count)
+{
+    double ns = 0;
+    for (guint i = 0; i < count; i++)
+        ns += work_on_cpu_ns(run, &works[i]);
+    return ns;
+}
+
+/* Of their time, for a CPU. */
+static double waited_share(const struct rank_work *works, guint count)
+{
+    double waited_ns = 0;
+    double all_ns = 1;
+    for (guint i = 0; i < count; i++) {
+        waited_ns += (double)works[i].cpu_wait_ns;
+        all_ns += (double)works[i].useful_ns + (double)works[i].mpi_ns;
+    }
+    return waited_ns / all_ns;
+}
+
+/* Whether the slow ranks, which are some of that group, are slow only for want of a CPU. */
+static bool are_starved(const struct run *run, const struct group *all,
+                        const struct rank_work *slow, guint count)
+{
+    double slow_ns = work_on_cpus_ns(run, slow, count);
+    double others_ns = work_on_cpus_ns(run, all->works, all->count) - slow_ns;
+    return slow_ns / count < SLOW_FACTOR * others_ns / (all->count - count) &&
+           waited_share(slow, count) >= LEAST_SAVING;
+}
+
 static struct laggards find_laggards(const struct evidence *evidence)
 {
     struct group group = busiest_group(run_mpi(evidence->run)->works);
@@ -136,6 +168,8 @@ static struct laggards find_laggards(const struct evidence *evidence)
     laggards.slowest_s = most_ns / NS_PER_SECOND;
     laggards.usual_s = usual_ns / NS_PER_SECOND;
     laggards.saving = saving;
+    laggards.are_starved =
+        are_starved(evidence->run, &group, group.works + slow, group.count - slow);
     laggards.is_pair = evidence->run->world_size == 2;
     describe(&laggards, group.works, slow, group.count);
     laggards.fill_node &= !laggards.are_most;
@@ -273,11 +307,36 @@ static char *first_ranks(const char *rank_set)
                 : g_strdup(rank_set);
 }
 
+/* A few such ranks among many are too little of the budget for the rule on all threads. */
+bool find_starved_ranks(const struct evidence *evidence, struct finding *finding)
+{
+    struct laggards laggards = find_laggards(evidence);
+    g_autofree char *rank_set = laggards.rank_set;
+    if (!laggards.are_starved)
+        return false;
+    g_autofree char *ranks = first_ranks(rank_set);
+    g_autofree char *length = how_long(&laggards);
+    finding->share = share_of_run(evidence, laggards.saving);
+    finding->rank_set = g_strdup(rank_set);
+    finding->node = laggards.node;
+    finding->text = g_strdup_printf(
+        strpbrk(rank_set, ",-")
+            ? "Ranks %s have no more work than the others, but often got no CPU. The slowest takes "
+              "%s."
+            : "Rank %s has no more work than the others, but often got no CPU. It takes %s.",
+        ranks, length);
+    finding->advice = g_strdup("Look for other work on those CPUs, and check that no two ranks are "
+                               "bound to the same one.");
+    return true;
+}
+
 bool find_load_imbalance(const struct evidence *evidence, struct finding *finding)
 {
     struct laggards laggards = find_laggards(evidence);
-    if (!laggards.rank_set)
+    if (!laggards.rank_set || laggards.are_starved) {
+        g_free(laggards.rank_set);
         return false;
+    }
     bool several = strpbrk(laggards.rank_set, ",-");
     g_autofree char *ranks = first_ranks(laggards.rank_set);
     g_autofree char *node =
@@ -356,7 +415,9 @@ bool find_uneven_groups(const struct evidence *evidence, struct finding *finding
     }
     double all_ns = evidence->run->useful_ns_sum;
     double loss = (group_ns / group.count - all_ns / works->len) / (double)evidence->run->span_ns;
-    if (group.count == works->len || loss < NOTABLE_SHARE)
+    if (group.count == works->len || loss < NOTABLE_SHARE ||
+        are_starved(evidence->run, &(struct group){(void *)works->data, works->len, 0}, group.works,
+                    group.count))
         return false;
     finding->share = share_of_run(evidence, loss);
     finding->rank_set = text_ranges(ranks);

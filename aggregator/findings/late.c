@@ -2,6 +2,7 @@
  * messages, in the trace mode. */
 #include <float.h>
 
+#include "aggregator/findings/contention.h"
 #include "aggregator/findings/rule.h"
 
 /* Of the ranks' time, as for an imbalance. */
@@ -157,7 +158,7 @@ static char *describe_late_messages(const json_t *latest, const char *fault, dou
 static double share_at_stake(const struct evidence *evidence, double wait_s)
 {
     double share = share_of_span(&evidence->ranks, wait_s);
-    double in_mpi = communication_loss(&evidence->ranks);
+    double in_mpi = communication_loss(evidence);
     if (share <= 0 || in_mpi < NOTABLE_SHARE)
         return share;
     double parallel = share_of_span(&evidence->ranks, evidence->ranks.useful_s);

@@ -1,4 +1,5 @@
 /* The rule on ranks that would send less between nodes in another order. */
+#include "aggregator/findings/contention.h"
 #include "aggregator/findings/rule.h"
 
 /* Of the bytes between nodes, and of the ranks' span. */
@@ -17,8 +18,7 @@
 static double transfer_loss(const struct evidence *evidence)
 {
     const json_t *figures = evidence->figures;
-    double loss = fmin(share_of_span(&evidence->ranks, seconds_in(evidence, is_between_two)),
-                       communication_loss(&evidence->ranks));
+    double loss = fmin(calm_share(evidence, is_between_two), communication_loss(evidence));
     if (json_is_false(member_at(figures, "efficiency.split_estimated")))
         loss = fmin(loss, 1 - figure_at(figures, "efficiency.transfer"));
     return loss;
@@ -42,7 +42,7 @@ bool find_placement(const struct evidence *evidence, struct finding *finding)
         return false;
     double loss =
         fmin(transfer_loss(evidence) * between / (between + COST_WITHIN_NODE * (bytes - between)),
-             longest_on_network_s(evidence->figures) / evidence->ranks.span_s);
+             longest_on_network_s(evidence->figures) / calm_span_s(evidence));
     double gain = loss * saved / between * (1 - COST_WITHIN_NODE);
     if (loss < NOTABLE_SHARE || gain < LEAST_GAIN)
         return false;

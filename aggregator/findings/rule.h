@@ -53,6 +53,7 @@ rule find_hang;
 
 /* imbalance.c */
 rule find_slow_node;
+rule find_starved_ranks;
 rule find_serial_ends;
 rule find_load_imbalance;
 rule find_uneven_groups;

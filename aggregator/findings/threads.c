@@ -1,4 +1,5 @@
 /* The rules on threads that wait: for a CPU, asleep, or for each other in OpenMP. */
+#include "aggregator/findings/contention.h"
 #include "aggregator/findings/rule.h"
 #include "aggregator/topics/openmp.h"
 #include "aggregator/topics/samples/profile.h"
@@ -35,18 +36,26 @@ static enum cause cause_of(const struct wait *wait)
     }
 }
 
+/* Contention stretches the time around a wait for a file or a timer, and not the wait itself. */
+static double calm_share_of(const struct evidence *evidence, const struct wait *wait)
+{
+    bool is_fixed = wait->cause.kind == WAIT_FILE || wait->cause.kind == WAIT_TIMER;
+    double lost = is_fixed ? or_zero(share_of(evidence, CAUSE_CPU_WAIT)) : 0;
+    return share_of(evidence, cause_of(wait)) / (1 - lost);
+}
+
 /* Sets the finding's share, and the costliest wait of that cause, if the cause is notable. */
 static bool find_wait(const struct evidence *evidence, enum cause cause, struct finding *finding,
                       struct wait *costliest)
 {
-    if (!is_notable(evidence, share_of(evidence, cause)))
+    if (!(share_of(evidence, cause) >= VISIBLE_SHARE))
         return false;
     g_autoptr(GPtrArray) waits = run_waits(evidence->run);
     for (guint i = 0; i < waits->len; i++) {
         *costliest = *(struct wait *)waits->pdata[i];
         finding->share = share_of(evidence, cause);
         if (cause_of(costliest) == cause)
-            return true;
+            return is_notable(evidence, calm_share_of(evidence, costliest));
     }
     return false;
 }
@@ -149,6 +158,17 @@ static double share_of_waits(const struct evidence *evidence, const struct openm
     return share_of(evidence, CAUSE_OPENMP) * seconds / openmp_wait_s(totals);
 }
 
+/* Under contention the budget has a part of a spinning thread's wait as one for a CPU. The threads'
+ * own clocks have all of it, and no more than its stretching can explain is taken from them. */
+static double stretched_share(const struct evidence *evidence, const struct openmp_totals *totals,
+                              double seconds)
+{
+    double share = share_of_waits(evidence, totals, seconds);
+    double by_clocks = seconds / (totals->work_s + totals->unknown_s + openmp_wait_s(totals)) *
+                       (1 - or_zero(share_of(evidence, CAUSE_IDLE)));
+    return share > 0 ? CLAMP(by_clocks, share, share / (1 - contention_of_threads(evidence))) : 0;
+}
+
 static uint64_t serial_before(const struct part_openmp_region *region)
 {
     return region->times.serial_before;
@@ -201,7 +221,7 @@ bool find_serial_section(const struct evidence *evidence, struct finding *findin
     double asleep_s = or_zero(evidence->budget.seconds[CAUSE_BLOCKED]) +
                       or_zero(evidence->budget.seconds[CAUSE_IO_WAIT]);
     serial_s -= asleep_s * ((double)totals.most_threads - 1);
-    finding->share = share_of_waits(evidence, &totals, serial_s);
+    finding->share = stretched_share(evidence, &totals, serial_s);
     if (!is_notable(evidence, finding->share))
         return false;
     struct part_openmp_region next = region_with_most(evidence->run, serial_before);
@@ -234,13 +254,29 @@ static const char *advice_for(const struct region_times *times)
            "in it.";
 }
 
+/* Threads also wait for one that has lost its CPU, at each region's end and at each barrier. Only
+ * the regions are counted, so just their imbalance can be told from that. */
+static double calm_imbalance(const struct evidence *evidence, const struct openmp_totals *totals)
+{
+    double contention = contention_of_threads(evidence);
+    double occupied = 1 - or_zero(share_of(evidence, CAUSE_IDLE));
+    double calls = 0;
+    g_autoptr(GPtrArray) regions = run_openmp_regions(evidence->run);
+    for (guint i = 0; i < regions->len; i++)
+        calls += (double)((const struct part_openmp_region *)regions->pdata[i])->times.calls;
+    double stalls = occupied * calls * stall_s(contention) / totals->primary_s;
+    return without_stalls(stretched_share(evidence, totals, totals->imbalance_s), stalls, occupied,
+                          contention);
+}
+
 bool find_thread_imbalance(const struct evidence *evidence, struct finding *finding)
 {
     struct openmp_totals totals = run_openmp_totals(evidence->run);
     finding->share = share_of_waits(evidence, &totals, totals.imbalance_s + totals.scheduling_s);
-    /* Threads also wait for one that has lost its CPU. */
-    if (!is_notable(evidence, finding->share - or_zero(share_of(evidence, CAUSE_CPU_WAIT))))
+    if (!is_notable(evidence, fmax(finding->share - or_zero(share_of(evidence, CAUSE_CPU_WAIT)),
+                                   calm_imbalance(evidence, &totals))))
         return false;
+    finding->share = fmax(finding->share, stretched_share(evidence, &totals, totals.imbalance_s));
     struct part_openmp_region region = region_with_most(evidence->run, known_wait);
     g_autofree char *place = place_name(&region.place);
     finding->text = g_strdup_printf("For %.0f%% of the cores' time, threads waited for each other "

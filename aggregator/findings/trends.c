@@ -1,4 +1,5 @@
 /* The rules on what changes as a run goes on. */
+#include "aggregator/findings/contention.h"
 #include "aggregator/findings/rule.h"
 #include "aggregator/topics/progress.h"
 #include "aggregator/topics/samples/slices.h"
@@ -18,6 +19,9 @@
 /* The rate of calls may move by this factor, and their mix by this much, and still be the same. */
 #define SAME_RATE 1.15
 #define SAME_MIX 0.02
+
+/* Of the CPUs that a run had at first. */
+#define LEAST_ON_CPU 0.05
 
 /* Of each rank, in a third of the solve. */
 #define LEAST_CALLS 5
@@ -61,17 +65,52 @@ struct stretch {
     double from_s;
     double to_s;
     double calls;
-    double rate;
+    double rate; /* with the CPUs that it had at first */
     double mix;
+    double on_cpu; /* how much of those it had */
 };
 
-static struct stretch stretch_of(const struct run_progress *progress, unsigned first, unsigned end)
+/* A run's progress, and what is needed to tell its own pace from that which it was allowed. */
+struct course {
+    struct run_progress progress;
+    const json_t *timeline;
+    double early_cpus;
+    double least_on_cpu; /* if all its waiting for a CPU fell into one third of it */
+};
+
+/* How many were busy; NAN if that is not known. */
+static double cpus_between(const struct course *course, unsigned first, unsigned end)
 {
+    const json_t *points = member_at(course->timeline, "all.cpus_busy");
+    double interval_s = figure_at(course->timeline, "interval_s");
+    double from_s = interval_start_s(&course->progress, first);
+    double to_s = interval_start_s(&course->progress, end);
+    double cpu_s = 0;
+    double seen_s = 0;
+    for (size_t i = 0; i < json_array_size(points); i++) {
+        double overlap_s =
+            fmin(to_s, (double)(i + 1) * interval_s) - fmax(from_s, (double)i * interval_s);
+        if (overlap_s <= 0 || !json_is_number(json_array_get(points, i)))
+            continue;
+        cpu_s += overlap_s * json_number_value(json_array_get(points, i));
+        seen_s += overlap_s;
+    }
+    return cpu_s > 0 ? cpu_s / seen_s : NAN;
+}
+
+/* A run that uses fewer CPUs than at first may also have begun to sleep, which is its own doing. So
+ * that counts only as far as it has waited for one. */
+static struct stretch stretch_of(const struct course *course, unsigned first, unsigned end)
+{
+    const struct run_progress *progress = &course->progress;
     struct progress sum = {0};
     for (unsigned i = first; i < end; i++)
         progress_add(&sum, &progress->mean[i], 1);
-    return (struct stretch){interval_start_s(progress, first), interval_start_s(progress, end),
-                            sum.calls, sum.calls / sum.seconds, sum.weighted_calls / sum.calls};
+    double cpus = cpus_between(course, first, end) / course->early_cpus;
+    double on_cpu = isnan(cpus) ? 1 : CLAMP(cpus, course->least_on_cpu, 1 / course->least_on_cpu);
+    return (struct stretch){
+        interval_start_s(progress, first), interval_start_s(progress, end), sum.calls,
+        sum.calls / sum.seconds / on_cpu,  sum.weighted_calls / sum.calls,  on_cpu};
 }
 
 /* The function whose time for each call has grown the most. */
@@ -99,32 +138,37 @@ static void add_grown_function(const struct evidence *evidence, struct finding *
  * its speed. */
 bool find_slowdown(const struct evidence *evidence, struct finding *finding)
 {
-    struct run_progress progress = run_progress(evidence->run);
-    unsigned first = progress.solve_first + (progress.solve_first > 0);
-    unsigned end = progress.solve_end - (progress.solve_end < progress.count);
+    struct course course = {.progress = run_progress(evidence->run),
+                            .timeline = member_at(evidence->figures, "timeline"),
+                            .least_on_cpu =
+                                fmax(1 - 3 * contention_of_ranks(evidence), LEAST_ON_CPU)};
+    const struct run_progress *progress = &course.progress;
+    unsigned first = progress->solve_first + (progress->solve_first > 0);
+    unsigned end = progress->solve_end - (progress->solve_end < progress->count);
     if (end < first + 3)
         return false;
     unsigned third = (end - first + 1) / 3;
-    struct stretch early = stretch_of(&progress, first, first + third);
-    struct stretch middle = stretch_of(&progress, first + third, end - third);
-    struct stretch late = stretch_of(&progress, end - third, end);
-    /* Other work on the CPUs may have come in between. */
-    double on_cpu = 1 - fmin(share_of_span(&evidence->ranks, evidence->ranks.cpu_wait_s) * 3, 0.75);
+    course.early_cpus = cpus_between(&course, first, first + third);
+    struct stretch early = stretch_of(&course, first, first + third);
+    struct stretch middle = stretch_of(&course, first + third, end - third);
+    struct stretch late = stretch_of(&course, end - third, end);
+    /* Ranks that lose their CPUs at different times also wait for each other, at worst as long
+     * again. */
+    double on_cpu = isnan(course.early_cpus) ? course.least_on_cpu : fmin(late.on_cpu, 1);
     if (late.calls < LEAST_CALLS || early.rate * on_cpu < SLOWDOWN_FACTOR * late.rate ||
         !(fabs(early.mix - late.mix) <= SAME_MIX) || middle.rate > SAME_RATE * early.rate ||
         middle.rate * SAME_RATE < late.rate)
         return false;
-    double first_rate = fmax(stretch_of(&progress, first, first + 1).rate, early.rate);
+    double first_rate = fmax(stretch_of(&course, first, first + 1).rate, early.rate);
     unsigned since = end;
-    while (since > first + 1 &&
-           stretch_of(&progress, since - 1, since).rate * SAME_RATE < first_rate)
+    while (since > first + 1 && stretch_of(&course, since - 1, since).rate * SAME_RATE < first_rate)
         since--;
-    struct stretch all = stretch_of(&progress, first, end);
+    struct stretch all = stretch_of(&course, first, end);
     finding->share = (1 - all.rate / first_rate) * (all.to_s - all.from_s) / evidence->elapsed_s;
     finding->text =
         g_strdup_printf("From about %s on, the same steps take longer. Towards the end they take "
                         "%s as long as at first, going by the rate of their MPI calls.",
-                        duration_label(interval_start_s(&progress, since)).text,
+                        duration_label(interval_start_s(progress, since)).text,
                         factor_label(first_rate / late.rate).text);
     add_grown_function(evidence, finding, &early, &late);
     finding->advice = g_strdup("Look for a list, table or file that grows with each step and is "

@@ -276,6 +276,50 @@ START_TEST(progress_tells_set_up_output_and_slowing_down)
 }
 END_TEST
 
+/* From 16 s on, four ranks make fewer calls, and may keep fewer CPUs busy. */
+static const struct crowded_course {
+    struct course course;
+    const char *id;
+    double early_cpus;
+    double late_cpus;
+    double cpu_wait_s;
+} crowded_courses[] = {
+    {{-1, 0, 50, 0.5}, "slowdown", 2, 2, 16},
+    /* Other work has come, and then the ranks also wait for each other. */
+    {{-1, 0, 50, 0.5}, "", 4, 2, 8},
+    {{-1, 0, 25, 0.5}, "", 4, 2, 8},
+    /* They have begun to sleep. */
+    {{-1, 0, 50, 0.5}, "slowdown", 4, 2, 0},
+};
+
+static void write_cpus(struct part_writer *writer, const void *data)
+{
+    const struct crowded_course *course = data;
+    struct part_timeline timeline = {
+        .interval_ns = SECONDS(1), .elapsed_ns = SECONDS(32), .count = 32};
+    struct part_timeline stored;
+    for (int i = 0; i < 32; i++) {
+        timeline.intervals[i].figures[TIMELINE_WATCHED_S] = 1;
+        timeline.intervals[i].figures[TIMELINE_CPU_S] =
+            (float)(i < 16 ? course->early_cpus : course->late_cpus);
+    }
+    part_write(writer, PART_TIMELINE, &stored, timeline_store(&timeline, &stored));
+}
+
+START_TEST(a_slowdown_is_the_programs_unless_it_has_got_less_of_the_cpus)
+{
+    g_autoptr(json_t) summary =
+        summary_of((struct made_part){.ranks = 4,
+                                      .cpu_wait_s = crowded_courses[_i].cpu_wait_s,
+                                      .after_rank = write_course,
+                                      .after_ranks = write_cpus,
+                                      .data = &crowded_courses[_i]},
+                   "COMPLETED");
+    assert_finds(summary, crowded_courses[_i].id,
+                 *crowded_courses[_i].id ? "they take 2.0x" : NULL);
+}
+END_TEST
+
 START_TEST(the_solve_lies_between_set_up_and_output)
 {
     g_autoptr(json_t) summary = summary_of_course(_i);
@@ -517,6 +561,8 @@ void add_cause_tests(TCase *tests)
     tcase_add_loop_test(
         tests, ranks_that_leave_out_mpi_finalize_are_named_though_nothing_has_failed, 0, 2);
     tcase_add_loop_test(tests, progress_tells_set_up_output_and_slowing_down, 0, ROWS(courses));
+    tcase_add_loop_test(tests, a_slowdown_is_the_programs_unless_it_has_got_less_of_the_cpus, 0,
+                        ROWS(crowded_courses));
     tcase_add_loop_test(tests, the_solve_lies_between_set_up_and_output, 0, 2);
     tcase_add_loop_test(tests, memory_that_grows_to_the_end_is_a_leak, 0, ROWS(memories));
     tcase_add_test(tests, waiting_in_barriers_between_other_calls_is_laid_to_the_barriers);

@@ -170,7 +170,18 @@ static const struct example start_and_end[] = {
      "rank 0."},
 };
 
+static void starve_last(struct part_rank *rank, const void *seconds)
+{
+    rank->cpu_wait_ns = rank->rank == rank->world_size - 1 ? SECONDS(*(const double *)seconds) : 0;
+}
+
 static const struct example imbalance[] = {
+    /* Each has 50 s of work, and then the last one 70 s. */
+    {"cpu-contention 3 (37.5%)",
+     {.ranks = 4, .mpi_s = 50, .more_work_s = {[3] = 50}, .cpu_s = 350, STUCK(starve_last, 50)},
+     "Rank 3 has no more work than the others, but often got no CPU."},
+    {"load-imbalance 3 (37.5%)",
+     {.ranks = 4, .mpi_s = 50, .more_work_s = {[3] = 50}, .cpu_s = 370, STUCK(starve_last, 30)}},
     /* Even work would take (3 * 83 + 100) / 4 s in place of 100. */
     {"load-imbalance 3 (12.75%)",
      {.ranks = 4, .mpi_s = 17, .more_work_s = {[3] = 17}},
@@ -398,6 +409,14 @@ static void log_counts(struct part_writer *writer, const struct part_rank *rank,
                  .calls = UINT64_C(2) * ((small) + (large)),                                       \
                  .sizes = {[10] = (small), [11] = (large)}}
 
+#define CROWDED(seconds) .ranks = 2, .mpi_s = (seconds), .cpu_wait_s = 50, .cpu_s = 100
+#define LONG_CALLS(function_name, kind, all, count, seconds)                                       \
+    .function = {.name = function_name,                                                            \
+                 .group = GROUP_##kind,                                                            \
+                 .calls = (all),                                                                   \
+                 .long_calls = (count),                                                            \
+                 .long_ns = SECONDS(seconds) - (uint64_t)(count)*LONG_CALL_NS}
+
 static const struct example communication[] = {
     {"barriers (20.1%)",
      {.ranks = 2, .mpi_s = 20.1, CALLS("MPI_Barrier", COLLECTIVE)},
@@ -448,6 +467,19 @@ static const struct example communication[] = {
      {.ranks = 2, .mpi_s = 40, .cpu_wait_s = 10, .cpu_s = 180},
      "apart from waits for a CPU"},
     {"", {.ranks = 2, .mpi_s = 40, .cpu_wait_s = 20, .cpu_s = 160}},
+    /* With a CPU for half of the time, the peer's lost turns explain 5,000 waits of 10 ms. Of 100
+     * waits of 0.5 s they explain 1.2 s, and cores with more rivals than others 20 s. */
+    {"", {CROWDED(50), LONG_CALLS("MPI_Recv", POINT_TO_POINT, 5000, 5000, 50)}},
+    {"serialized (47.81%)", {CROWDED(50), LONG_CALLS("MPI_Recv", POINT_TO_POINT, 100, 100, 50)}},
+    /* 20 s of brief barriers beside 10 s of work, and 60 s in which they met a lost turn. */
+    {"barriers (66.67%)",
+     {CROWDED(80), LONG_CALLS("MPI_Barrier", COLLECTIVE, 9000000, 6000, 60)},
+     "very many short calls"},
+    /* Ranks that hand their CPU to each other make no call long, and work for 45 s of their 50 s.
+     */
+    {"", {CROWDED(55), LONG_CALLS("MPI_Barrier", COLLECTIVE, 9000000, 0, 0)}},
+    /* Polls are timed without their lost turns, so these took 60 s. */
+    {"polling (58.58%)", {CROWDED(30), CALLS("MPI_Test", COMPLETION)}},
     /* Six of the eight cores compute all the while, so the budget has no more waste than this. */
     {"communication-bound (10%)", {.ranks = 2, .cpus = 8, .mpi_s = 40}},
 };
@@ -807,6 +839,9 @@ static const struct example waiting_threads[] = {
      {.nodes = 2, .cpu_s = 79.9, WAITING(WAIT_CPU, 20.1)},
      "most of all on n0."},
     {"", {.cpu_s = 80.1, WAITING(WAIT_CPU, 19.9)}},
+    /* Without the contention, that would be 12 s of 50 s, and then 9 s. */
+    {"io-bound (12%)", {.ranks = 1, .cpu_wait_s = 50, .cpu_s = 38, WAITING(WAIT_FILE, 12)}},
+    {"", {.ranks = 1, .cpu_wait_s = 50, .cpu_s = 41, WAITING(WAIT_FILE, 9)}},
     /* Idle cores do not hide that the one thread sleeps, and threads that sleep are not too few. */
     {"idle-cores (75%), io-bound (7.5%)", {.cpus = 4, .cpu_s = 70, WAITING(WAIT_FILE, 30)}},
     {"blocked (80%)", {.cpus = 4, .cpu_s = 80, WAITING(WAIT_LOCK, 320)}},
@@ -843,6 +878,40 @@ static const struct example waiting_threads[] = {
     {"", {.cpus = 2, WAITING(.work_s = 130, .imbalance_s = 60, .unknown_s = 10)}},
 };
 
+/* Four ranks lack a CPU for 60% or 25% of the time, and even work would save 30% or 60% of it. */
+START_TEST(contention_and_another_loss_keep_their_shares_and_claim_no_hour_twice)
+{
+    double wait_s = _i ? 25 : 60;
+    double mpi_s = _i ? 80 : 40;
+    g_autoptr(json_t) summary =
+        summary_of(&(struct example){.part = {.ranks = 4,
+                                              .cpu_s = 4 * (100 - wait_s),
+                                              .mpi_s = mpi_s,
+                                              .cpu_wait_s = wait_s,
+                                              .more_work_s = {[3] = mpi_s},
+                                              WAITING(WAIT_CPU, 4 * wait_s)}});
+    assert_findings(summary, "runs/0",
+                    _i ? "load-imbalance 3 (60%), cpu-contention (10%)"
+                       : "cpu-contention (60%), load-imbalance 3 (12%)");
+    ck_assert_double_eq_tol(figure_at(at(summary, "runs/0/findings/0"), "share"), 0.6, 1e-6);
+    ck_assert_double_eq_tol(figure_at(at(summary, "runs/0/findings/1"), "share"), _i ? 0.25 : 0.3,
+                            1e-6);
+}
+END_TEST
+
+/* Two threads that spin have a CPU for half of the time, and one waits for the other for 80 s. */
+START_TEST(under_contention_threads_are_uneven_only_beyond_what_lost_turns_explain)
+{
+    g_autoptr(json_t) summary = summary_of(
+        &(struct example){.part = {.cpus = 2,
+                                   .cpu_s = 100,
+                                   WAITING(WAIT_CPU, 100, .work_s = 120, .imbalance_s = 80,
+                                           .calls = _i ? 10000 : 100)}});
+    assert_findings(summary, "runs/0",
+                    _i ? "cpu-contention (50%)" : "cpu-contention (50%), thread-imbalance (20%)");
+}
+END_TEST
+
 START_TEST(threads_that_sleep_or_wait_for_each_other_are_found)
 {
     g_autoptr(json_t) summary = summary_of(&waiting_threads[_i]);
@@ -867,6 +936,10 @@ void add_finding_tests(TCase *tests)
     ADD_ROWS(costly_habits_with_files_are_found, io);
     ADD_ROWS(crowded_and_unused_cores_are_found, cores);
     ADD_ROWS(threads_that_sleep_or_wait_for_each_other_are_found, waiting_threads);
+    tcase_add_loop_test(
+        tests, contention_and_another_loss_keep_their_shares_and_claim_no_hour_twice, 0, 2);
+    tcase_add_loop_test(
+        tests, under_contention_threads_are_uneven_only_beyond_what_lost_turns_explain, 0, 2);
     ADD_ROWS(a_limit_that_does_not_fit_is_found_if_the_user_chose_it, limits);
     tcase_add_test(tests, cores_that_a_script_has_given_to_a_step_are_not_its_idle_ones);
     tcase_add_loop_test(

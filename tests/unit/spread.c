@@ -143,6 +143,13 @@ START_TEST(waiting_for_a_cpu_is_not_put_down_to_communication)
         struct part_rank facts = sample_rank("world", rank, 2, 7);
         facts.cpu_wait_ns = SECONDS(6.5 * _i);
         part_write(writer, PART_RANK, &facts, sizeof facts);
+        struct part_function waits = {.name = "MPI_Recv",
+                                      .group = GROUP_POINT_TO_POINT,
+                                      .calls = 1000,
+                                      .time_ns = SECONDS(7),
+                                      .long_calls = 1000,
+                                      .long_ns = SECONDS(6.5)};
+        part_write(writer, PART_FUNCTION, &waits, sizeof waits);
     }
     end_part(writer);
     g_autoptr(json_t) summary = merged_summary();
