@@ -169,13 +169,23 @@ static double share_of_calm_span(const struct evidence *evidence, double seconds
     return span_s > 0 ? fmin(seconds / span_s, 1) : 0;
 }
 
+/* Lost turns can explain any wait in a program that has next to no work. But its busiest rank still
+ * spends this much of its CPU time in MPI, even if all its work has had a CPU. */
+static double least_loss(const struct evidence *evidence)
+{
+    double with_cpu_s = evidence->ranks.span_s * (1 - contention_of_ranks(evidence));
+    return with_cpu_s > evidence->ranks.busiest_s ? 1 - evidence->ranks.busiest_s / with_cpu_s : 0;
+}
+
 double calm_share(const struct evidence *evidence, function_choice *is_chosen)
 {
     struct calm_calls calls = calm_calls(evidence, is_chosen);
-    return share_of_calm_span(evidence, calls.brief_s + calls.waiting_s);
+    double measured = share_of_span(&evidence->ranks, seconds_in(evidence, is_chosen));
+    return fmax(share_of_calm_span(evidence, calls.brief_s + calls.waiting_s),
+                fmin(measured, least_loss(evidence)));
 }
 
 double communication_loss(const struct evidence *evidence)
 {
-    return share_of_calm_span(evidence, busiest_rank(evidence).mpi_s);
+    return fmax(share_of_calm_span(evidence, busiest_rank(evidence).mpi_s), least_loss(evidence));
 }

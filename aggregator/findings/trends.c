@@ -68,6 +68,7 @@ struct stretch {
     double rate; /* with the CPUs that it had at first */
     double mix;
     double on_cpu; /* how much of those it had */
+    double mpi_share;
 };
 
 /* A run's progress, and what is needed to tell its own pace from that which it was allowed. */
@@ -108,9 +109,13 @@ static struct stretch stretch_of(const struct course *course, unsigned first, un
         progress_add(&sum, &progress->mean[i], 1);
     double cpus = cpus_between(course, first, end) / course->early_cpus;
     double on_cpu = isnan(cpus) ? 1 : CLAMP(cpus, course->least_on_cpu, 1 / course->least_on_cpu);
-    return (struct stretch){
-        interval_start_s(progress, first), interval_start_s(progress, end), sum.calls,
-        sum.calls / sum.seconds / on_cpu,  sum.weighted_calls / sum.calls,  on_cpu};
+    return (struct stretch){interval_start_s(progress, first),
+                            interval_start_s(progress, end),
+                            sum.calls,
+                            sum.calls / sum.seconds / on_cpu,
+                            sum.weighted_calls / sum.calls,
+                            on_cpu,
+                            sum.mpi_s / sum.seconds};
 }
 
 /* The function whose time for each call has grown the most. */
@@ -134,6 +139,18 @@ static void add_grown_function(const struct evidence *evidence, struct finding *
     }
 }
 
+/* How many times as long the steps have come to take, at the least. Ranks that lose their CPUs also
+ * wait for each other, by how much is a matter of chance. So beyond what all of the contention
+ * could do, only the growth of their work counts. */
+static double least_factor(const struct course *course, const struct stretch *early,
+                           const struct stretch *late)
+{
+    double factor = early->rate / (late->rate * late->on_cpu);
+    double on_cpu = isnan(course->early_cpus) ? course->least_on_cpu : fmin(late->on_cpu, 1);
+    double of_all = course->least_on_cpu > LEAST_ON_CPU ? factor * pow(course->least_on_cpu, 2) : 0;
+    return fmax(of_all, early->mpi_share + factor * on_cpu * (1 - late->mpi_share));
+}
+
 /* A program that makes the same calls in the same proportions is in the same loop, so their rate is
  * its speed. */
 bool find_slowdown(const struct evidence *evidence, struct finding *finding)
@@ -152,10 +169,7 @@ bool find_slowdown(const struct evidence *evidence, struct finding *finding)
     struct stretch early = stretch_of(&course, first, first + third);
     struct stretch middle = stretch_of(&course, first + third, end - third);
     struct stretch late = stretch_of(&course, end - third, end);
-    /* Ranks that lose their CPUs at different times also wait for each other, at worst as long
-     * again. */
-    double on_cpu = isnan(course.early_cpus) ? course.least_on_cpu : fmin(late.on_cpu, 1);
-    if (late.calls < LEAST_CALLS || early.rate * on_cpu < SLOWDOWN_FACTOR * late.rate ||
+    if (late.calls < LEAST_CALLS || least_factor(&course, &early, &late) < SLOWDOWN_FACTOR ||
         !(fabs(early.mix - late.mix) <= SAME_MIX) || middle.rate > SAME_RATE * early.rate ||
         middle.rate * SAME_RATE < late.rate)
         return false;

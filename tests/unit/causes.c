@@ -213,6 +213,7 @@ struct course {
     int alone_every;  /* or in each so manyth second */
     double late_rate; /* of calls, from 16 s on; before that it is 100 */
     double late_mix;  /* likewise, and 0.5 before */
+    float late_mpi_s; /* of each second, and 0 before */
 };
 
 static void write_course(struct part_writer *writer, const struct part_rank *rank, const void *data)
@@ -226,8 +227,11 @@ static void write_course(struct part_writer *writer, const struct part_rank *ran
                                   i < course->alone_from_s + 12;
         double calls = is_alone ? 0 : i < 16 ? 100 : course->late_rate;
         progress.intervals[i] =
-            (struct progress){1, is_alone && rank->rank ? 1.0F : 0, (float)calls,
-                              (float)(calls * (i < 16 ? 0.5 : course->late_mix))};
+            (struct progress){1,
+                              is_alone && rank->rank ? 1.0F
+                              : i < 16               ? 0
+                                                     : course->late_mpi_s,
+                              (float)calls, (float)(calls * (i < 16 ? 0.5 : course->late_mix))};
     }
     part_write(writer, PART_PROGRESS, &progress, sizeof progress);
 }
@@ -287,7 +291,10 @@ static const struct crowded_course {
     {{-1, 0, 50, 0.5}, "slowdown", 2, 2, 16},
     /* Other work has come, and then the ranks also wait for each other. */
     {{-1, 0, 50, 0.5}, "", 4, 2, 8},
-    {{-1, 0, 25, 0.5}, "", 4, 2, 8},
+    {{-1, 0, 25, 0.5, 0.5F}, "", 4, 2, 8},
+    /* More waiting alone is the program's only if it has had its CPUs. */
+    {{-1, 0, 50, 0.5, 0.5F}, "", 2, 2, 16},
+    {{-1, 0, 50, 0.5, 0.5F}, "slowdown", 4, 4, 0},
     /* They have begun to sleep. */
     {{-1, 0, 50, 0.5}, "slowdown", 4, 2, 0},
 };

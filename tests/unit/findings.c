@@ -471,6 +471,9 @@ static const struct example communication[] = {
      * waits of 0.5 s they explain 1.2 s, and cores with more rivals than others 20 s. */
     {"", {CROWDED(50), LONG_CALLS("MPI_Recv", POINT_TO_POINT, 5000, 5000, 50)}},
     {"serialized (47.81%)", {CROWDED(50), LONG_CALLS("MPI_Recv", POINT_TO_POINT, 100, 100, 50)}},
+    /* Whatever explains the waits, at most 5 s of its 50 s on a CPU were work. */
+    {"communication-bound (90%)",
+     {CROWDED(95), LONG_CALLS("MPI_Recv", POINT_TO_POINT, 9000, 9000, 95)}},
     /* 20 s of brief barriers beside 10 s of work, and 60 s in which they met a lost turn. */
     {"barriers (66.67%)",
      {CROWDED(80), LONG_CALLS("MPI_Barrier", COLLECTIVE, 9000000, 6000, 60)},
