@@ -1,6 +1,7 @@
 #include "aggregator/findings/contention.h"
 
 #include "aggregator/topics/mpi/mpi.h"
+#include "aggregator/topics/waits.h"
 #include "formats/clock.h"
 
 /* Linux gives each thread that is ready a turn within this time, unless the turns would get shorter
@@ -100,22 +101,25 @@ static struct calls calls_of(const struct evidence *evidence, function_choice *i
 /* The shares of a rank's time for which it had a CPU. */
 struct on_cpu {
     double in_brief_calls;
-    double otherwise;
+    double otherwise; /* in its work, at whose pace its waits for others pass too */
 };
 
-/* A call in which a rival takes the CPU becomes a long one, so brief calls have had theirs. If too
- * few are long for that, the rivals' turns are brief too: ranks that share a CPU hand it to each
- * other within their calls. */
+/* A call in which a rival takes the CPU becomes a long one. But ranks that share a CPU hand it to
+ * each other within brief calls, so those have had no more than the CPU time that the work has
+ * left. Without samples, all work may have had a CPU. */
 static struct on_cpu on_cpu_of(const struct evidence *evidence)
 {
+    const struct rank_times *ranks = &evidence->ranks;
     double contention = contention_of_ranks(evidence);
     struct calls all = calls_of(evidence, is_working_call);
-    double expected_s = all.brief_s * contention / (1 - contention);
-    if (all.long_s >= expected_s)
-        return (struct on_cpu){1, 1 - contention};
-    double span_s = evidence->ranks.span_s;
-    double handed_s = fmin((1 - all.long_s / expected_s) * contention * span_s, all.brief_s);
-    return (struct on_cpu){1 - handed_s / all.brief_s, 1 - contention + handed_s / span_s};
+    double in_work =
+        samples_place_cpu_wait(evidence->run)
+            ? 1 - (1 - run_cpu_wait_in_mpi(evidence->run)) * ranks->cpu_wait_s / ranks->useful_s
+            : 1;
+    double left_s = ranks->span_s * (1 - contention) - in_work * ranks->useful_s / ranks->count;
+    return (struct on_cpu){contention > 0 && all.brief_s > 0 ? CLAMP(left_s / all.brief_s, 0, 1)
+                                                             : 1,
+                           fmax(in_work, 1 - contention)};
 }
 
 static struct calm_calls calm_of(const struct evidence *evidence, const struct calls *calls)
@@ -169,10 +173,14 @@ static double share_of_calm_span(const struct evidence *evidence, double seconds
     return span_s > 0 ? fmin(seconds / span_s, 1) : 0;
 }
 
-/* Lost turns can explain any wait in a program that has next to no work. But its busiest rank still
- * spends this much of its CPU time in MPI, even if all its work has had a CPU. */
+/* Where most calls have met a lost turn, nothing shows how long they would take without. The
+ * busiest rank still spends this much of its CPU time in MPI, even if all its work has had a CPU.
+ */
 static double least_loss(const struct evidence *evidence)
 {
+    struct part_function all = sum_of_calls(evidence, is_no_poll);
+    if (all.long_calls <= all.calls / 2)
+        return 0;
     double with_cpu_s = evidence->ranks.span_s * (1 - contention_of_ranks(evidence));
     return with_cpu_s > evidence->ranks.busiest_s ? 1 - evidence->ranks.busiest_s / with_cpu_s : 0;
 }

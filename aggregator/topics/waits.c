@@ -137,16 +137,6 @@ GPtrArray *run_waits(const struct run *run)
     return g_ptr_array_ref(sums->values);
 }
 
-static bool is_sampled_on_all_nodes(const struct run *run)
-{
-    for (guint i = 0; i < run->steps->len; i++) {
-        const struct step *step = run->steps->pdata[i];
-        if (!step_samples(step) || step_samples(step)->sampled_nodes < step->nodes->len)
-            return false;
-    }
-    return true;
-}
-
 /* If MPI has had so many of the samples. */
 static double pace_by(const struct run *run, const struct profile *profile, double samples)
 {
@@ -155,19 +145,20 @@ static double pace_by(const struct run *run, const struct profile *profile, doub
 }
 
 /* How much of a CPU a rank gets in MPI, over what it gets in its own work. An MPI that yields while
- * it waits gets next to none beside a rival. It is 1 unless the samples rule that out, which they
- * can if each rank is one thread that never sleeps. Those in the kernel may be either's. */
+ * it waits gets next to none beside a rival. It is 1 unless the samples rule that out; those in the
+ * kernel may be either's. It is NAN if they cannot tell, for which each rank must be one thread
+ * that never sleeps. */
 static double find_pace_in_mpi(const struct run *run)
 {
     double mpi_ns = run->working_ns_sum - run->useful_ns_sum;
     double ready_ns = measured_seconds(run->cpu_ns) * NS_PER_SECOND + run->cpu_wait_ns_sum;
     if (run->cpu_wait_ns_sum < LEAST_CONTENTION * run->working_ns_sum ||
         !(fabs(ready_ns - run->working_ns_sum) < mpi_ns / 2))
-        return 1;
-    const struct profile *profile = is_sampled_on_all_nodes(run) ? profile_of_run(run) : NULL;
+        return NAN;
+    const struct profile *profile = profile_of_run(run);
     if (!profile || (profile->light_samples > 0 ? profile->light_samples
                                                 : profile->root.total_samples) < LEAST_SAMPLES)
-        return 1;
+        return NAN;
     double in_mpi = profile->samples_as[KIND_MPI];
     return CLAMP(1, pace_by(run, profile, in_mpi),
                  pace_by(run, profile, in_mpi + profile->ownerless_as[KIND_KERNEL]));
@@ -184,12 +175,17 @@ static double pace_in_mpi(const struct run *run)
     return *pace;
 }
 
+bool samples_place_cpu_wait(const struct run *run)
+{
+    return !isnan(pace_in_mpi(run));
+}
+
 double work_on_cpu_ns(const struct run *run, const struct rank_work *work)
 {
+    double pace = samples_place_cpu_wait(run) ? pace_in_mpi(run) : 1;
     double useful_ns = (double)work->useful_ns;
     double cpu_ns = useful_ns + (double)work->mpi_ns - (double)work->cpu_wait_ns;
-    return useful_ns *
-           fmin(cpu_ns / fmax(useful_ns + pace_in_mpi(run) * (double)work->mpi_ns, 1), 1);
+    return useful_ns * fmin(cpu_ns / fmax(useful_ns + pace * (double)work->mpi_ns, 1), 1);
 }
 
 double run_cpu_wait_in_mpi(const struct run *run)

@@ -26,6 +26,10 @@ struct wait {
 /* Of struct wait, the one that cost its cores the most first. */
 GPtrArray *run_waits(const struct run *run);
 
+/* Whether the next two go by samples. Otherwise they spread each rank's wait evenly over its time.
+ */
+bool samples_place_cpu_wait(const struct run *run);
+
 struct rank_work;
 
 /* For how long a rank had a CPU outside MPI. It is an estimate, since the kernel does not say where

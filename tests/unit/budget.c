@@ -401,6 +401,26 @@ START_TEST(the_samples_tell_where_ranks_have_waited_for_a_cpu)
 }
 END_TEST
 
+/* The same, in very many brief barriers. Ranks that yield have only handed each other the CPU
+ * there. */
+START_TEST(brief_calls_under_contention_are_a_loss_if_they_have_used_the_cpu)
+{
+    uint64_t in_mpi = _i ? 10 : 80;
+    PART("0", .flags = STEP_ENDS_JOB, .cpus = 8, .ranks = 8, .elapsed_s = 10, .cpu_s = 20,
+         .rank_cpu_s = 2.5, .mpi_s = 4, .cpu_wait_s = 7.5,
+         .function = {.name = "MPI_Barrier",
+                      .group = GROUP_COLLECTIVE,
+                      .calls = 1000000,
+                      .long_calls = 200,
+                      .long_ns = SECONDS(2.9)},
+         .after_rank = write_mpi_samples, .data = &in_mpi);
+    g_autoptr(json_t) summary = ended_summary();
+    const json_t *first = json_array_get(at(summary, "runs/0/findings"), 0);
+    ck_assert_str_eq(text_at(first, "id"), _i ? "" : "barriers");
+    ck_assert_double_eq_tol(or_zero(figure_at(first, "share")), _i ? 0 : 0.4, 1e-6);
+}
+END_TEST
+
 /* A computes for 2 s and is in MPI for 2 s, with a CPU for a quarter of the time. */
 static const struct {
     double mpi_s;
@@ -439,6 +459,8 @@ void add_budget_tests(TCase *tests)
     tcase_add_loop_test(tests, a_diff_credits_waiting_for_a_cpu_only_if_the_contention_has_changed,
                         0, ROWS(rivals));
     tcase_add_loop_test(tests, the_samples_tell_where_ranks_have_waited_for_a_cpu, 0, 2);
+    tcase_add_loop_test(tests, brief_calls_under_contention_are_a_loss_if_they_have_used_the_cpu, 0,
+                        2);
     tcase_add_test(tests, what_was_not_measured_is_null_and_not_zero);
     tcase_add_test(tests, a_full_node_with_two_threads_a_core_does_not_make_up_for_an_idle_one);
     tcase_add_test(tests, cores_that_no_step_was_given_are_idle_and_the_text_says_so);

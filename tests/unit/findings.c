@@ -474,10 +474,12 @@ static const struct example communication[] = {
     /* Whatever explains the waits, at most 5 s of its 50 s on a CPU were work. */
     {"communication-bound (90%)",
      {CROWDED(95), LONG_CALLS("MPI_Recv", POINT_TO_POINT, 9000, 9000, 95)}},
-    /* 20 s of brief barriers beside 10 s of work, and 60 s in which they met a lost turn. */
-    {"barriers (66.67%)",
+    /* 20 s of brief barriers beside 20 s of work, and 60 s in which they met a lost turn. */
+    {"barriers (50%)",
      {CROWDED(80), LONG_CALLS("MPI_Barrier", COLLECTIVE, 9000000, 6000, 60)},
      "very many short calls"},
+    /* The calls that met none took 1 s. */
+    {"", {CROWDED(80), LONG_CALLS("MPI_Barrier", COLLECTIVE, 100000, 8000, 79)}},
     /* Ranks that hand their CPU to each other make no call long, and work for 45 s of their 50 s.
      */
     {"", {CROWDED(55), LONG_CALLS("MPI_Barrier", COLLECTIVE, 9000000, 0, 0)}},
