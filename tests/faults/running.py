@@ -20,6 +20,8 @@ CLUSTER = Path(__file__).resolve().parents[2] / "scripts" / "cluster"
 # Each function keeps its own frame, as it would in a code of many files.
 FLAGS = "-O2 -g -fno-inline -fno-optimize-sibling-calls"
 HANG_SECONDS = 14
+# A case takes longer to get to its hang, which must then last 10 s.
+BUSY_HANG_SECONDS = 24
 LIMIT_SECONDS = 120
 REPORT_SECONDS = 30
 SIDE_BY_SIDE = 4
@@ -79,14 +81,15 @@ def wait_for_report(folder: Path) -> None:
         time.sleep(0.1)
 
 
-def run(case: Case, version: str, work: Path) -> str:
+def run(case: Case, version: str, work: Path, busy: bool) -> str:
     """Returns the state in which the job ended."""
     folder = work / case.name / version
     faulty = version == "faulty"
     name = f"{case.name}-{version}-{work.name}"
     launcher, _, rest = case.command("run", version).partition(" ")
     command = f"{'FAULTY=1' * faulty} {launcher} --profile-mpi=summary --job-name={name} {rest}"
-    seconds = HANG_SECONDS if faulty and case.kind == "hang" else LIMIT_SECONDS
+    hang_seconds = BUSY_HANG_SECONDS if busy else HANG_SECONDS
+    seconds = hang_seconds if faulty and case.kind == "hang" else LIMIT_SECONDS
     cores = len(os.sched_getaffinity(0))
     with competing_load(cores if faulty and "neighbours" in case.keys else 0):
         state = subprocess.run(
@@ -109,7 +112,7 @@ def keep(folder: Path, kept: Path, state: str, busy: bool) -> None:
 def run_cases(cases: list[Case], work: Path, kept: Path, busy: bool) -> Iterator[Case]:
     """Yields each case once both its runs are in kept. The job user must own work."""
     def run_and_keep(case: Case, version: str) -> None:
-        state = run(case, version, work)
+        state = run(case, version, work, busy)
         keep(work / case.name / version, kept / case.name / version, state, busy)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
