@@ -411,7 +411,7 @@ static void log_counts(struct part_writer *writer, const struct part_rank *rank,
 
 #define CROWDED(seconds) .ranks = 2, .mpi_s = (seconds), .cpu_wait_s = 50, .cpu_s = 100
 #define LONG_CALLS(function_name, kind, all, count, seconds)                                       \
-    .function = {.name = function_name,                                                            \
+    .function = {.name = {function_name},                                                          \
                  .group = GROUP_##kind,                                                            \
                  .calls = (all),                                                                   \
                  .long_calls = (count),                                                            \
