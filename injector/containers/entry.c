@@ -1,4 +1,3 @@
-#include "formats/release.h"
 #include "injector/containers/entry.h"
 
 #include <glob.h>
@@ -13,6 +12,7 @@
 #include "common/modes.h"
 #include "common/preload.h"
 #include "formats/containers.h"
+#include "formats/release.h"
 #include "injector/core/guest.h"
 #include "injector/core/launch.h"
 #include "injector/core/spool.h"
