@@ -76,6 +76,7 @@ void process_set_script(struct process *process, void *script, GDestroyNotify fr
     if (process->script)
         process->free_script(process->script);
     process->script = script;
+    process->evaluator = (struct span){0};
     process->free_script = free_script;
 }
 

@@ -22,6 +22,7 @@ struct process {
     char *jitdump_path;
     void *script; /* for collectors/scripts/ */
     GDestroyNotify free_script;
+    struct span evaluator; /* the frames at which a script takes over from unwinding, if any */
 };
 
 struct processes;

@@ -268,6 +268,8 @@ void unwind(struct unwinder *unwinder, struct process *process, struct cpu_state
         process->code_print = location.is_code ? process->code_print : 0;
         unwinder->stack_pointers[stack->depth] = state.registers[STACK_POINTER];
         stack->frames[stack->depth++] = frame_at(location);
+        if (frame_at(location) - process->evaluator.start < process->evaluator.size)
+            return;
         Dwarf_Frame *rules = rules_at(unwinder->remembered, location);
         outcome = rules ? unwind_by_rules(&state, rules)
                   : state.registers[PROGRAM_COUNTER] < LOWEST_CODE

@@ -44,7 +44,8 @@ struct unwinder {
 
 struct unwinder *unwinder_create(void);
 
-/* Adds up to MAX_UNWOUND_FRAMES, and sets STACK_CUT unless the last is the thread's first. */
+/* Adds up to MAX_UNWOUND_FRAMES, and sets STACK_CUT unless the last is the thread's first, or the
+ * process's evaluator. */
 void unwind(struct unwinder *unwinder, struct process *process, struct cpu_state state,
             struct sampled_stack *stack);
 

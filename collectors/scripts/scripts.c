@@ -351,9 +351,15 @@ void scripts_join(struct scripts *scripts, const struct native_stack *native,
     while (reading.library_depth &&
            host_of(scripts, stack->frames[reading.library_depth - 1]) == script->host)
         reading.library_depth--;
-    if (!read_thread(scripts, script, &reading, !(stack->flags & STACK_ASLEEP)))
+    if (!read_thread(scripts, script, &reading, !(stack->flags & STACK_ASLEEP))) {
+        stack->flags |= native->process->evaluator.size ? STACK_CUT : 0;
         return;
+    }
     scripts->were_read = true;
+    const struct host *host = script->host;
+    native->process->evaluator =
+        (struct span){.start = host->module->number << FRAME_OFFSET_BITS | host->evaluator.st_value,
+                      .size = host->evaluator.st_size};
     replace_frames(scripts, script, &reading, stack);
 }
 
