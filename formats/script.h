@@ -42,7 +42,7 @@ static inline bool script_line_of(const struct module_file *module, uint64_t fra
 /* A file in the step's spool folder has what a Python process has last written to its standard
  * error from one of these marks on. */
 #define TRACEBACK_PREFIX "traceback-"
-#define EXCEPTION_MARK "Traceback (most recent call last)"
+#define EXCEPTION_MARK "Traceback (most recent call last):"
 #define FAULT_MARK "Current thread 0x" /* from the module faulthandler */
 #define MAX_TRACEBACK_BYTES 32768
 

@@ -1,6 +1,7 @@
 #include "collectors/failure/traceback.h"
 
 #include "common/files.h"
+#include "common/names.h"
 #include "formats/clock.h"
 #include "formats/frames.h"
 #include "formats/record_walk.h"
@@ -9,9 +10,15 @@
 /* Of the process's end. An earlier one is of an exception that it has survived. */
 #define FATAL_WITHIN_NS (10000 * NS_PER_MS)
 
-/* PyTorch begins each line with its rank, and a terminal gets colours. */
-#define NOISE "^\\[rank[0-9]+\\]: ?|\\e\\[[0-9;]*m"
+/* PyTorch begins each line with its rank, a group of exceptions has a margin, and a terminal gets
+ * colours. */
+#define NOISE "^(\\[rank[0-9]+\\]: ?)?(  \\+ Exception Group |  \\| )?|\\e\\[[0-9;]*m"
 #define FRAME "^  File \"(.*)\", line ([0-9]{1,9}),? in (.+)$"
+#define CHAIN "^(During handling of the above exception|The above exception was the direct cause)"
+
+/* Where the traceback begins of an exception that nothing has caught. */
+#define OUTERMOST_FUNCTIONS "<module> _run_module_as_main _bootstrap"
+
 #define EXCEPTION "^[A-Za-z_][A-Za-z0-9_.]*(?=:|$)"
 
 static int pid_of(const struct traceback_head *head, const char *step_spool)
@@ -36,17 +43,18 @@ static FILE *open_traceback(const char *step_spool, int pid, uint64_t unix_ns)
     return NULL;
 }
 
-/* From its last mark on, for g_free; NULL if there is none. */
-static char *read_text(const char *step_spool, int pid, const struct part_failure *failure)
+/* NULL if there is none. */
+static char **read_lines(const char *step_spool, int pid, uint64_t unix_ns)
 {
-    g_autoptr(FILE) file = open_traceback(step_spool, pid, failure->unix_ns);
+    g_autoptr(FILE) file = open_traceback(step_spool, pid, unix_ns);
     if (!file)
         return NULL;
-    g_autofree char *text = g_malloc(MAX_TRACEBACK_BYTES + 1);
-    text[fread(text, 1, MAX_TRACEBACK_BYTES, file)] = '\0';
-    const char *mark =
-        g_strrstr(text, failure->cause == FAILED_BY_FAULT ? FAULT_MARK : EXCEPTION_MARK);
-    return mark ? g_utf8_make_valid(mark, -1) : NULL;
+    g_autofree char *bytes = g_malloc(MAX_TRACEBACK_BYTES);
+    g_autofree char *text =
+        g_utf8_make_valid(bytes, (gssize)fread(bytes, 1, MAX_TRACEBACK_BYTES, file));
+    g_autoptr(GRegex) noise = g_regex_new(NOISE, G_REGEX_MULTILINE, 0, NULL);
+    g_autofree char *plain = g_regex_replace_literal(noise, text, -1, 0, "", 0, NULL);
+    return g_strsplit(plain, "\n", -1);
 }
 
 static struct part_frame frame_of_match(const GMatchInfo *match)
@@ -58,31 +66,61 @@ static struct part_frame frame_of_match(const GMatchInfo *match)
     return frame_of_script(&line);
 }
 
-/* The frames are indented. Of what follows them only the exception's type is taken, since its
- * message may have the user's data in it. */
-GArray *traceback_read(const char *step_spool, int pid, struct part_failure *failure)
+/* Those that follow a mark, which are indented. Returns the line after them. */
+static char **read_frames(char **line, bool is_innermost_first, GArray *frames)
 {
-    GArray *frames = g_array_new(FALSE, FALSE, sizeof(struct part_frame));
-    g_autofree char *text = read_text(step_spool, pid, failure);
-    if (!text || failure->cause == FAILED_BY_KILL)
-        return frames;
-    g_autoptr(GRegex) noise = g_regex_new(NOISE, G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GRegex) frame = g_regex_new(FRAME, 0, 0, NULL);
-    g_autoptr(GRegex) exception = g_regex_new(EXCEPTION, 0, 0, NULL);
-    g_autofree char *plain = g_regex_replace_literal(noise, text, -1, 0, "", 0, NULL);
-    g_auto(GStrv) lines = g_strsplit(plain, "\n", -1);
-    char **line = lines + 1;
     for (; *line && **line == ' '; line++) {
         g_autoptr(GMatchInfo) match = NULL;
         if (!g_regex_match(frame, *line, 0, &match))
             continue;
         struct part_frame found = frame_of_match(match);
-        g_array_insert_val(frames, failure->cause == FAILED_BY_FAULT ? frames->len : 0, found);
+        g_array_insert_val(frames, is_innermost_first ? frames->len : 0, found);
     }
+    return line;
+}
+
+static bool has_led_to_another(char **line)
+{
+    for (; *line && !g_str_has_suffix(*line, EXCEPTION_MARK); line++) {
+        if (g_regex_match_simple(CHAIN, *line, 0, 0))
+            return true;
+    }
+    return false;
+}
+
+/* Only its type is taken, since its message may have the user's data in it. */
+static bool read_exception(char **line, GArray *frames, struct part_failure *failure)
+{
+    g_autoptr(GRegex) exception = g_regex_new(EXCEPTION, 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    if (*line && failure->cause != FAILED_BY_FAULT && g_regex_match(exception, *line, 0, &match)) {
-        g_autofree char *type = g_match_info_fetch(match, 0);
-        g_strlcpy(failure->exception, type, sizeof failure->exception);
+    line = read_frames(line, false, frames);
+    if (!*line || !frames->len || has_led_to_another(line) ||
+        !name_is_listed_exactly(
+            OUTERMOST_FUNCTIONS,
+            g_array_index(frames, struct part_frame, frames->len - 1).function) ||
+        !g_regex_match(exception, *line, 0, &match))
+        return false;
+    g_autofree char *type = g_match_info_fetch(match, 0);
+    g_strlcpy(failure->exception, type, sizeof failure->exception);
+    return true;
+}
+
+/* After an exception Python exits with 1, or mpi4py aborts with that. */
+GArray *traceback_read(const char *step_spool, int pid, struct part_failure *failure)
+{
+    GArray *frames = g_array_new(FALSE, FALSE, sizeof(struct part_frame));
+    bool is_fault = failure->cause == FAILED_BY_FAULT;
+    bool may_be_exception = failure->number == 1 &&
+                            (failure->cause == FAILED_BY_EXIT || failure->cause == FAILED_BY_ABORT);
+    g_auto(GStrv) lines =
+        is_fault || may_be_exception ? read_lines(step_spool, pid, failure->unix_ns) : NULL;
+    for (char **line = lines; line && *line && !frames->len; line++) {
+        if (is_fault && g_str_has_prefix(*line, FAULT_MARK))
+            read_frames(line + 1, true, frames);
+        else if (!is_fault && g_str_has_suffix(*line, EXCEPTION_MARK) &&
+                 !read_exception(line + 1, frames, failure))
+            g_array_set_size(frames, 0);
     }
     return frames;
 }

@@ -22,6 +22,8 @@
 
 #define MAX_PACKAGE_NAME 63
 
+#define WRITING_NS (200 * NS_PER_MS)
+
 /* Empty until there is an interpreter. Its threads may be changing the environment later. */
 static char spool[384];
 
@@ -105,6 +107,9 @@ static bool may_write_files(void)
 static void copy_traceback(const void *bytes, size_t size)
 {
     bool begins = has_mark(bytes, size, EXCEPTION_MARK) || has_mark(bytes, size, FAULT_MARK);
+    /* Python writes one piece by piece, and an exception's message may have the mark in it. */
+    begins &= !traceback_room || clock_ns(CLOCK_REALTIME) - traceback.unix_ns > WRITING_NS ||
+              traceback.pid != getpid();
     if (!begins && !traceback_room)
         return;
     char name[PID_NAME_SIZE];

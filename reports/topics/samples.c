@@ -20,6 +20,9 @@
 /* With fewer, chance moves a share by over 3 points. */
 #define ENOUGH_SAMPLES 1000
 
+/* Light samples begin late, which in a shorter run moves a share by over 5 points. */
+#define SHORT_RUN_S 10
+
 #define TIME_MEANING "CPU time, summed over processes and threads."
 #define OWN_MEANING "Of the samples, those in its own instructions, system calls and page faults."
 
@@ -309,6 +312,8 @@ static void add_sections(json_t *sections, const json_t *run)
         add_paragraph(blocks, NOTE, "From %s, so a share may be off by %.0f percentage points.",
                       nouns_in(sampling, "samples", "sample").text,
                       ceil(100 / sqrt(fmax(figure_at(sampling, "samples"), 1))));
+        if (figure_at(run, "elapsed_s") < SHORT_RUN_S)
+            add_paragraph(blocks, NOTE, "They leave out most of the run's first second.");
         if (g_str_equal(text_at(json_array_get(member_at(sampling, "callers"), 0), "kind"),
                         "interpreter"))
             add_paragraph(blocks, NOTE,

@@ -140,6 +140,20 @@ reads_version() {
     lacks "$(summary .)" secret
 }
 
+# fails_as CASE CODE EXPECTED
+fails_as() {
+    rm -rf jobprof-*/
+    run "-$2" as_user srun --profile-mpi=summary "$PYTHON" habits.py "$1" "$2"
+    equal "$(summary '.runs[0].failure | [.exception, .place.function]')" "$3"
+}
+
+@test "a traceback that was only logged or quoted is not taken for the cause" {
+    fails_as log 1 '[null,null]'
+    fails_as log 3 '[null,null]'
+    fails_as quote 1 '["OSError","quote"]'
+    fails_as group 1 '["ExceptionGroup","group"]'
+}
+
 @test "a crash in native code has the script's line with faulthandler" {
     ulimit -c 0
     run -139 as_user srun --profile-mpi=summary "$PYTHON" -X faulthandler habits.py crash 0

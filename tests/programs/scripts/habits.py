@@ -1,5 +1,6 @@
 """habits.py CASE SECONDS: what Python programs do."""
 import ctypes
+import logging
 import multiprocessing
 import sys
 import threading
@@ -54,6 +55,23 @@ def throw():
         {}["rows"]
     except KeyError:
         return int("secret")  # line: throw
+
+
+def quote():
+    raise OSError('a child said:\nTraceback (most recent call last):\n'
+                  '  File "child.py", line 1, in <module>\nsecret: word')
+
+
+def log():
+    try:
+        throw()
+    except ValueError:
+        logging.exception("skipped")
+    sys.exit(int(SECONDS))
+
+
+def group():
+    raise ExceptionGroup("tasks", [KeyError()])  # noqa: F821 it came with 3.11
 
 
 def crash():
