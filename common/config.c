@@ -10,6 +10,7 @@
 
 #define SECONDS_IN_A_YEAR (366 * 24 * 3600)
 #define MAX_UPLOAD_SECONDS 600
+#define MAX_WAIT_SECONDS 3600
 #define MAX_URL_BYTES 500
 #define MAX_GRAMS_PER_KWH 5000
 
@@ -21,6 +22,20 @@ static int read_seconds(void *field, const char *value, struct error *err)
 static int read_upload_seconds(void *field, const char *value, struct error *err)
 {
     return settings_read_number(field, value, "s", 1, MAX_UPLOAD_SECONDS, err);
+}
+
+static int read_wait_seconds(void *field, const char *value, struct error *err)
+{
+    return settings_read_number(field, value, "s", 0, MAX_WAIT_SECONDS, err);
+}
+
+static int read_address(void *field, const char *value, struct error *err)
+{
+    if (*value &&
+        (!strchr(value, '@') || strpbrk(value, " \t\r\n") || strlen(value) > MAX_URL_BYTES))
+        return fail(err, "\"%.200s\" is not an address like hpc@example.org", value);
+    snprintf(field, PATH_MAX, "%s", value);
+    return 0;
 }
 
 static int read_grams(void *field, const char *value, struct error *err)
@@ -75,6 +90,11 @@ static const struct setting settings[] = {
     {"hardware_counters", settings_read_switch, FIELD(hardware_counters), "yes"},
     {"summary_samples", settings_read_switch, FIELD(summary_samples), "yes"},
     {"carbon_g_per_kwh", read_grams, FIELD(carbon_g_per_kwh), "0"},
+    {"mail_token_file", settings_read_optional_path, FIELD(mail_token_file), ""},
+    {"mail_wait_seconds", read_wait_seconds, FIELD(mail_wait_seconds), "60"},
+    {"mail_from", read_address, FIELD(mail_from), ""},
+    {"dashboard_url", read_url, FIELD(dashboard_url), ""},
+    {"sendmail", settings_read_optional_path, FIELD(sendmail), "/usr/sbin/sendmail"},
     {0},
 };
 

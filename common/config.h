@@ -22,6 +22,11 @@ struct config {
     char server_url[PATH_MAX]; /* may be empty */
     unsigned outbox_max_mib;   /* 0 for no limit */
     unsigned upload_timeout_seconds;
+    char dashboard_url[PATH_MAX]; /* these four may be empty */
+    char mail_token_file[PATH_MAX];
+    char mail_from[PATH_MAX];
+    char sendmail[PATH_MAX];
+    unsigned mail_wait_seconds;
 };
 
 /* Reads the file that a config= argument names, else default_path if it exists, and then the other
