@@ -8,7 +8,7 @@
 
 #define SCHEME "Bearer "
 
-const char *const role_names[ROLES] = {"none", "upload", "admin", "proxy"};
+const char *const role_names[ROLES] = {"none", "upload", "admin", "proxy", "mail"};
 
 enum role role_parse(const char *name)
 {
@@ -18,7 +18,7 @@ enum role role_parse(const char *name)
     return role;
 }
 
-static char *make_secret(struct error *err)
+char *make_secret(struct error *err)
 {
     unsigned char bytes[SECRET_BYTES];
     if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes) {

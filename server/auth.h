@@ -13,6 +13,7 @@ enum role {
     ROLE_UPLOAD,
     ROLE_ADMIN,
     ROLE_PROXY,
+    ROLE_MAIL,
     ROLES
 };
 
@@ -28,6 +29,9 @@ struct token {
 
 /* In any letter case; ROLE_NONE if it is none. */
 enum role role_parse(const char *name);
+
+/* A word that nobody can guess, for g_free. */
+char *make_secret(struct error *err);
 
 /* These two return the secret, for g_free. */
 char *token_create(struct db *db, enum role role, const char *name, struct error *err);

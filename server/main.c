@@ -6,8 +6,9 @@
 #include "server/commands/command.h"
 
 static const struct command *const commands[] = {
-    &serve_command,  &token_command, &tokens_command, &revoke_command, &digest_command,
-    &import_command, &prune_command, &forget_command, &backup_command, &merge_command,
+    &serve_command,  &token_command,  &tokens_command,    &revoke_command,
+    &digest_command, &import_command, &reconcile_command, &prune_command,
+    &forget_command, &backup_command, &merge_command,
 };
 
 static char *database;

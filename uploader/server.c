@@ -220,16 +220,23 @@ static void give_up(int number)
     _exit(EXIT_FAILURE);
 }
 
-/* By its defaults, libcurl verifies certificate and host name, and follows no redirect. */
-static int perform(CURL *curl, const struct server *server, struct reply *reply, struct error *err)
+/* By its defaults, libcurl verifies certificate and host name, and follows no redirect. The
+ * path is NULL for an upload. */
+static int perform(CURL *curl, const struct server *server, const char *path, struct reply *reply,
+                   struct error *err)
 {
+    if (server->authorities >= 0 && set_authorities(curl, server->authorities, err) < 0)
+        return -1;
+    g_autofree char *url = g_strconcat(server->url, path, NULL);
     static char detail[CURL_ERROR_SIZE];
     *detail = '\0';
     g_autofree char *authorization = g_strconcat("Authorization: Bearer ", server->token, NULL);
     struct curl_slist *headers = curl_slist_append(NULL, authorization);
-    headers = curl_slist_append(headers, "Content-Type: application/x-jobprof-entries");
-    headers = curl_slist_append(headers, "Content-Encoding: zstd");
-    curl_easy_setopt(curl, CURLOPT_URL, server->url);
+    if (!path) {
+        headers = curl_slist_append(headers, "Content-Type: application/x-jobprof-entries");
+        headers = curl_slist_append(headers, "Content-Encoding: zstd");
+    }
+    curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "jobprof-upload/" PACKAGE_VERSION);
@@ -240,10 +247,7 @@ static int perform(CURL *curl, const struct server *server, struct reply *reply,
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, reply->body);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, reply);
-    signal(SIGALRM, give_up);
-    alarm(server->timeout_s + GRACE_SECONDS);
     CURLcode code = curl_easy_perform(curl);
-    alarm(0);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply->status);
     curl_slist_free_all(headers);
     if (code == CURLE_WRITE_ERROR)
@@ -261,12 +265,33 @@ struct answer server_post(const struct server *server, const struct iovec *entri
     g_autoptr(GString) body = g_string_new(NULL);
     g_autoptr(CURL) curl = curl_easy_init();
     struct reply reply = {.body = body};
-    if (!curl || set_body(curl, entries, count, &err) < 0 ||
-        (server->authorities >= 0 && set_authorities(curl, server->authorities, &err) < 0) ||
-        perform(curl, server, &reply, &err) < 0)
+    signal(SIGALRM, give_up);
+    alarm(server->timeout_s + GRACE_SECONDS);
+    bool has_failed = !curl || set_body(curl, entries, count, &err) < 0 ||
+                      perform(curl, server, NULL, &reply, &err) < 0;
+    alarm(0);
+    if (has_failed)
         g_snprintf(answer.cause, sizeof answer.cause, "cannot send to %s: %s", server->url,
                    err.text);
     else
         read_reply(&answer, &reply, server->url, results, count);
     return answer;
+}
+
+json_t *server_get(const struct server *server, const char *path, bool *is_final, struct error *err)
+{
+    g_autoptr(GString) body = g_string_new(NULL);
+    g_autoptr(CURL) curl = curl_easy_init();
+    struct reply reply = {.body = body};
+    if (!curl || perform(curl, server, path, &reply, err) < 0) {
+        fail(err, "cannot ask %s: %s", server->url, curl ? err->text : "cannot start libcurl");
+        return NULL;
+    }
+    g_autoptr(json_t) answer = json_loadb(body->str, body->len, 0, NULL);
+    if (reply.status == HTTP_OK && json_is_object(answer))
+        return g_steal_pointer(&answer);
+    *is_final = reply.status != HTTP_NOT_FOUND && reply.status < HTTP_SERVER_ERROR;
+    fail(err, "%s answered %ld (%.300s)", server->url, reply.status,
+         *text_at(answer, "error") ? text_at(answer, "error") : "not as jobprof-server does");
+    return NULL;
 }

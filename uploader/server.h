@@ -2,6 +2,8 @@
 #ifndef JOBPROF_UPLOADER_SERVER_H
 #define JOBPROF_UPLOADER_SERVER_H
 
+#include <jansson.h>
+
 #include "uploader/uploader.h"
 
 struct server {
@@ -43,5 +45,10 @@ struct answer {
 /* With ANSWER_RESULTS it has filled in a result for each entry. No text is printable yet. */
 struct answer server_post(const struct server *server, const struct iovec *entries,
                           struct result *results, unsigned count);
+
+/* Asks for the object at that path below the route. A failure is final if asking again is of no
+ * use. */
+json_t *server_get(const struct server *server, const char *path, bool *is_final,
+                   struct error *err);
 
 #endif

@@ -24,6 +24,7 @@ extern const struct command tokens_command;
 extern const struct command revoke_command;
 extern const struct command digest_command;
 extern const struct command import_command;
+extern const struct command reconcile_command;
 extern const struct command prune_command;
 extern const struct command forget_command;
 extern const struct command backup_command;

@@ -13,7 +13,7 @@ static int make_token(const char *database, char **operands, struct error *err)
     enum role role = role_name ? role_parse(role_name) : ROLE_NONE;
     const char *name = g_strstrip(operands[0]);
     if (role == ROLE_NONE)
-        refuse_usage("token needs --role upload, admin or proxy");
+        refuse_usage("token needs --role upload, admin, proxy or mail");
     if (!is_key_text(name))
         refuse_usage("NAME must be 1 to %d bytes of UTF-8, with no \"/\" or control character",
                      MAX_IDENTITY_BYTES);
@@ -63,8 +63,8 @@ const struct command token_command = {
     .arguments = "--role upload|admin|proxy NAME",
     .summary = "Print a new token. An upload token's NAME is its cluster.",
     .options =
-        (const GOptionEntry[]){TEXT_OPTION("role", &role_name, "ROLE", "upload, admin or proxy"),
-                               {0}},
+        (const GOptionEntry[]){
+            TEXT_OPTION("role", &role_name, "ROLE", "upload, admin, proxy or mail"), {0}},
     .least_operands = 1,
     .most_operands = 1,
     .run = make_token,

@@ -34,11 +34,10 @@ static void append_words(GString *script)
     g_string_append_printf(script, "Object.assign(WORDS, %s);\n", json);
 }
 
-/* A route's file is a pattern. The scripts go out as one, and the styles too, since none is cached
+/* The scripts go out as one, and the styles too, since none is cached
  * and a login proxy checks each request. */
-static void handle_file(struct request *request)
+void reply_file(struct request *request, const char *pattern)
 {
-    const char *pattern = request->route->file;
     g_autoptr(GString) text = g_string_new(NULL);
     for (const struct embedded_file *file = server_files; file->name; file++) {
         if (!g_pattern_match_simple(pattern, file->name))
@@ -51,6 +50,11 @@ static void handle_file(struct request *request)
     while (!g_str_has_suffix(pattern, types[type][0]))
         type++;
     reply_text(request, types[type][1], text->str, text->len);
+}
+
+static void handle_file(struct request *request)
+{
+    reply_file(request, request->route->file);
 }
 
 const struct route file_routes[] = {

@@ -190,7 +190,7 @@ int parameters_filter(struct request *request, int default_days, struct filter *
         filter->labels[label] = parameter(request, label_infos[label].name);
     const char **user = &filter->labels[LABEL_USER];
     /* No job's user is "". */
-    if (request->caller.token.role != ROLE_ADMIN)
+    if (request->caller.token.role != ROLE_ADMIN && request->caller.token.role != ROLE_MAIL)
         *user = !*user || strcmp(*user, request->caller.user) == 0 ? request->caller.user : "";
     if (parameter_time(request, "from", false, &filter->from) < 0 ||
         parameter_time(request, "to", true, &filter->to) < 0)

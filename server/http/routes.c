@@ -9,6 +9,11 @@ static const struct route api_routes[] = {
     {"GET", "/api/v1/jobs/{cluster}/{id}", FOR_READERS, handle_job, .parameters = "start"},
     {"GET", "/api/v1/jobs/{cluster}/{id}/document", FOR_READERS, handle_job_document,
      .parameters = "start"},
+    {"GET", "/api/v1/jobs/{cluster}/{id}/mail", FOR_MAILERS, handle_job_mail,
+     .parameters = "user from attempt about"},
+    {"GET", "/digest/{secret}", FOR_ANYONE, handle_digest_page, .parameters = NULL},
+    {"POST", "/digest/{secret}", FOR_ANYONE, handle_digest_choice, .parameters = "wanted",
+     .max_body_bytes = KIB},
     {"POST", "/api/v1/session", FOR_ANYONE, handle_sign_in, .max_body_bytes = KIB},
     {"DELETE", "/api/v1/session", FOR_ANYONE, handle_sign_out, .parameters = ""},
     {"GET", "/api/v1/me", FOR_READERS, handle_who_am_i, .parameters = ""},
@@ -134,6 +139,14 @@ static int check_audience(struct request *request)
     enum role role = request->caller.token.role;
     if (audience == FOR_READERS && role == ROLE_PROXY)
         return take_proxied_user(request);
+    if (audience == FOR_MAILERS && role == ROLE_MAIL)
+        return g_str_equal(request->caller.token.name, request->path_parts[0])
+                   ? 0
+                   : reply_error(request, MHD_HTTP_FORBIDDEN, "the token is for cluster \"%s\"",
+                                 request->caller.token.name);
+    if (audience == FOR_MAILERS && role != ROLE_ADMIN)
+        return reply_error(request, MHD_HTTP_FORBIDDEN,
+                           "this needs a mail token, and the role is %s", role_names[role]);
     enum role needed = audience == FOR_UPLOADERS ? ROLE_UPLOAD : ROLE_ADMIN;
     if (role == needed)
         return 0;

@@ -10,6 +10,7 @@ enum audience {
     FOR_ANYONE,
     FOR_UPLOADERS,
     FOR_READERS, /* admins, and users behind a proxy */
+    FOR_MAILERS, /* admins, and the mail token of the cluster in the path */
     FOR_ADMINS
 };
 
@@ -31,6 +32,9 @@ void handle_upload(struct request *request);
 void handle_job_list(struct request *request);
 void handle_job(struct request *request);
 void handle_job_document(struct request *request);
+void handle_job_mail(struct request *request);
+void handle_digest_page(struct request *request);
+void handle_digest_choice(struct request *request);
 void handle_sign_in(struct request *request);
 void handle_sign_out(struct request *request);
 void handle_who_am_i(struct request *request);
@@ -43,6 +47,9 @@ void handle_health(struct request *request);
 
 /* The dashboard's files. The table ends with a row that has no method. */
 extern const struct route file_routes[];
+
+/* Replies with those of the files whose names match, as one. */
+void reply_file(struct request *request, const char *pattern);
 
 /* What /metrics counts of this process's work. */
 void metrics_count_request(const struct request *request);

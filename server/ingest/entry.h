@@ -7,6 +7,9 @@
 
 #include "server/ingest/profile.h"
 
+/* Why a job that only Slurm's accounting tells of has no summary. */
+#define UNDELIVERED "undelivered"
+
 enum outcome {
     OUTCOME_STORED,
     OUTCOME_DUPLICATE,
@@ -24,7 +27,8 @@ struct entry {
     struct identity identity;
     struct profile profile;
     int64_t revision;
-    GBytes *parts; /* NULL if its node took the summary for that of the whole job */
+    GBytes *parts;      /* NULL if its node took the summary for that of the whole job */
+    bool has_corrected; /* a job that was there has taken its identity */
 };
 
 /* Holds struct entry pointers, and frees them. */

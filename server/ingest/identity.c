@@ -138,6 +138,8 @@ static int read_times(struct identity *identity, const json_t *job, struct error
 
 static enum origin origin_of(const struct identity *identity)
 {
+    if (is_set(identity->envelope, "from_accounting"))
+        return ORIGIN_ACCOUNTING;
     if (!json_is_true(json_object_get(identity->envelope, "from_controller")))
         return ORIGIN_SPOOL;
     return identity->state && strcmp(identity->state, "REQUEUED") != 0 ? ORIGIN_CONTROLLER
@@ -171,6 +173,32 @@ int identity_parse(struct identity *identity, const char *line, struct error *er
     if (!envelope)
         return fail(err, "the envelope %s", err->text);
     return identity_read(identity, envelope, line, strlen(line), err);
+}
+
+static void fill_nulls(json_t *object, const json_t *from)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (object, key, value) {
+        if (json_is_null(value) && json_object_get(from, key))
+            json_object_set(object, key, json_object_get(from, key));
+    }
+}
+
+int identity_blend(struct identity *blend, const struct identity *accounted,
+                   const struct identity *other, struct error *err)
+{
+    json_t *envelope = json_deep_copy(accounted->envelope);
+    json_t *job = json_object_get(envelope, "job");
+    fill_nulls(job, json_object_get(other->envelope, "job"));
+    /* A report's word on its allocation is not root's. */
+    if (other->origin != ORIGIN_IMPORT)
+        fill_nulls(json_object_get(envelope, "allocation"),
+                   json_object_get(other->envelope, "allocation"));
+    /* Either may have missed earlier attempts, and neither makes one up. */
+    json_object_set_new(job, "attempt", json_integer(MAX(accounted->attempt, other->attempt)));
+    g_autofree char *line = json_dumps(envelope, JSON_COMPACT);
+    return identity_read(blend, envelope, line, strlen(line), err);
 }
 
 int64_t identity_elapsed_s(const struct identity *identity)

@@ -11,12 +11,14 @@
 /* How far a node's idea of a job's times may be from slurmctld's. */
 #define CLOCK_SLACK_S 10
 
-/* Who vouches for an identity; a higher one replaces a lower. The numbers are stored. */
+/* Who vouches for an identity. A higher one replaces a lower, except that the last gives way to
+ * slurmctld's. The numbers are stored. */
 enum origin {
     ORIGIN_IMPORT,
     ORIGIN_SPOOL,
     ORIGIN_UNSETTLED, /* slurmctld, but the job was requeued or had not ended */
-    ORIGIN_CONTROLLER
+    ORIGIN_CONTROLLER,
+    ORIGIN_ACCOUNTING /* sacct */
 };
 
 /* What the envelope does not know is NULL or 0. */
@@ -53,6 +55,10 @@ int identity_read(struct identity *identity, json_t *envelope, const char *line,
 
 /* Reads a line that has been stored. */
 int identity_parse(struct identity *identity, const char *line, struct error *err);
+
+/* The accounting's identity, with what it lacks taken from another of the same attempt. */
+int identity_blend(struct identity *blend, const struct identity *accounted,
+                   const struct identity *other, struct error *err);
 
 void identity_clear(struct identity *identity);
 

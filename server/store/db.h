@@ -67,6 +67,7 @@ static inline struct db_value db_blob(GBytes *bytes)
 #define DB_LOCK_ALL_JOBS ((UINT64_C(1) << DB_JOB_LOCKS) - 1)
 #define DB_LOCK_CELLS (UINT64_C(1) << DB_JOB_LOCKS)
 #define DB_LOCK_SCHEMA (DB_LOCK_CELLS << 1)
+#define DB_LOCK_READERS (DB_LOCK_SCHEMA << 1)
 
 struct db;
 

@@ -10,6 +10,18 @@
 /* Uploads wait for the transaction, and a summary may be large. */
 #define RECOUNT_BATCH_US 200000
 
+/* sacct may not tell an attempt's number, so only the times do. */
+static bool is_same_time(const struct stored_job *job, const struct identity *identity)
+{
+    if (ABS(job->start - identity->start) <= CLOCK_SLACK_S)
+        return true;
+    if (job->origin == ORIGIN_SPOOL)
+        return identity->start <= job->start && job->start < identity->end;
+    if (identity->origin == ORIGIN_SPOOL)
+        return job->start <= identity->start && identity->start < job->end;
+    return job->start < identity->end && identity->start < job->end;
+}
+
 /* Two attempts with one id never run at one time. A start that is not slurmctld's is when the job
  * first reached a node, which may be at any time during it; the end may be long after it. */
 static bool is_same_attempt(const struct stored_job *job, const struct identity *identity)
@@ -18,6 +30,8 @@ static bool is_same_attempt(const struct stored_job *job, const struct identity 
         job->uid == identity->uid || job->uid == UNKNOWN_UID || identity->uid == UNKNOWN_UID;
     if (!same_user || (job->origin == ORIGIN_CONTROLLER && identity->origin == ORIGIN_CONTROLLER))
         return false;
+    if (job->origin == ORIGIN_ACCOUNTING || identity->origin == ORIGIN_ACCOUNTING)
+        return is_same_time(job, identity);
     /* A node whose prolog did not run takes any attempt for the first. */
     if (job->origin == ORIGIN_SPOOL && job->attempt < identity->attempt)
         return identity->start <= job->start && job->start < identity->end;
@@ -123,9 +137,71 @@ static int compare_identities(struct db *db, const struct identity *identity,
     return 0;
 }
 
+/* Whether sacct has told of only a piece of the job this time: some of its sizes or components, or
+ * the hours within a period. */
+static bool is_piece_of(const struct identity *told, const struct identity *known)
+{
+    return told->start > known->start || told->end < known->end || told->cpus < known->cpus ||
+           (known->cpu_s && !told->cpu_s);
+}
+
+/* The accounting corrects any identity but slurmctld's own, and leaves the summary alone. */
+static int take_accounting(struct db *db, const struct stored_job *job, struct entry *entry,
+                           struct error *err)
+{
+    entry->outcome = OUTCOME_DUPLICATE;
+    if (job->origin == ORIGIN_CONTROLLER)
+        return 0;
+    g_auto(contents_t) stored = {0};
+    g_auto(contents_t) blend = {0};
+    if (rows_read_contents(db, job->row, &stored, err) < 0)
+        return -1;
+    stored.identity.origin = job->origin;
+    if (job->origin == ORIGIN_ACCOUNTING && is_piece_of(&entry->identity, &stored.identity))
+        return 0;
+    if (identity_blend(&blend.identity, &entry->identity, &stored.identity, err) < 0)
+        return -1;
+    if (json_equal(blend.identity.envelope, stored.identity.envelope))
+        return 0;
+    entry->has_corrected = true;
+    return add_mixture(db, job, &blend.identity, stored.summary, job->reason,
+                       revision_against(job, entry), err);
+}
+
+/* A job that the accounting has vouched for takes the entry's profile as any other does, and of a
+ * less sure identity only what the accounting lacks. */
+static int improve_accounted(struct db *db, const struct stored_job *job, struct entry *entry,
+                             struct error *err)
+{
+    bool is_import = entry->identity.origin == ORIGIN_IMPORT;
+    int fuller = g_strcmp0(job->reason, UNDELIVERED) == 0;
+    if (!fuller && !is_import)
+        fuller = is_fuller(entry, job) ? 1 : wins_tie(db, job, entry, err);
+    if (fuller < 0)
+        return -1;
+    entry->outcome = fuller ? OUTCOME_STORED : OUTCOME_DUPLICATE;
+    if (entry->identity.origin == ORIGIN_CONTROLLER)
+        return fuller
+                   ? rows_replace(db, job, &entry->identity, &entry->profile, entry->revision, err)
+                   : take_identity(db, job, entry, err);
+    if (!fuller)
+        return 0;
+    g_auto(contents_t) stored = {0};
+    g_auto(contents_t) blend = {0};
+    if (rows_read_contents(db, job->row, &stored, err) < 0 ||
+        identity_blend(&blend.identity, &stored.identity, &entry->identity, err) < 0)
+        return -1;
+    return add_mixture(db, job, &blend.identity, entry->profile.summary, entry->profile.reason,
+                       is_import ? 0 : entry->revision, err);
+}
+
 static int improve(struct db *db, const struct stored_job *job, struct entry *entry,
                    struct error *err)
 {
+    if (entry->identity.origin == ORIGIN_ACCOUNTING)
+        return take_accounting(db, job, entry, err);
+    if (job->origin == ORIGIN_ACCOUNTING)
+        return improve_accounted(db, job, entry, err);
     int surer = 0;
     int fuller = 0;
     if (entry->identity.origin != ORIGIN_IMPORT || job->origin == ORIGIN_IMPORT)

@@ -34,6 +34,29 @@ WHERE sessions.hash = $1 AND expires > $2 AND revoked IS NULL
 -- name: remove_sessions
 DELETE FROM sessions WHERE hash = $1 OR expires <= $2
 
+-- name: add_reader
+INSERT INTO readers VALUES ($1, $2, 0, 0) ON CONFLICT DO NOTHING
+
+-- name: read_reader
+SELECT secret, opted_out, last_sent FROM readers WHERE user_name = $1
+
+-- name: find_reader
+SELECT opted_out FROM readers WHERE secret = $1
+
+-- name: note_digest
+UPDATE readers SET last_sent = $2 WHERE user_name = $1
+
+-- name: choose_by_name
+UPDATE readers SET opted_out = $2 WHERE user_name = $1
+
+-- name: choose_by_secret
+UPDATE readers SET opted_out = $2 WHERE secret = $1
+
+-- name: read_wasteful_users
+SELECT user_name || '', sum(cpu_hours), sum(wasted_cpu_hours) FROM jobs
+WHERE end_time >= $1 AND ($2 = '' OR cluster = $2) GROUP BY user_name || ''
+HAVING sum(wasted_cpu_hours) > 0 AND sum(wasted_cpu_hours) >= $3 ORDER BY 1
+
 -- name: find_attempts
 SELECT id, start_time, end_time, attempt, uid, origin, revision, reason, findings
 FROM jobs WHERE job_id = $1 AND cluster = $2 AND start_time <= $4 AND start_time >= (
@@ -41,6 +64,12 @@ FROM jobs WHERE job_id = $1 AND cluster = $2 AND start_time <= $4 AND start_time
         SELECT start_time FROM jobs WHERE job_id = $1 AND cluster = $2 AND start_time < $3
         ORDER BY start_time DESC LIMIT 16) AS earlier)
 ORDER BY start_time
+
+-- name: find_shift
+SELECT start_time - $3 FROM jobs
+WHERE job_id = $1 AND cluster = $2 AND start_time BETWEEN $3 - 93600 AND $3 + 93600
+    AND (start_time - $3) % 900 = 0 AND end_time - start_time = $4 - $3 AND state = $5
+ORDER BY abs(start_time - $3) LIMIT 1
 
 -- name: find_job
 SELECT id, start_time, end_time, attempt, uid, origin, revision, reason, findings

@@ -29,12 +29,12 @@ class Access(Case):
                 names = [each["name"] for each in map(resolved, item["get"].get("parameters", []))
                          if each["in"] == "query"]
                 self.assertEqual(reply.json["error"].split(": ")[1].split(), names or ["none"])
-            else:
+            elif "{secret}" not in path:
                 self.assertEqual(reply.status, 200 if "get" in item else 405)
         self.assertEqual(self.request("GET", "/api/v1/openapi.json").json, OPENAPI)
 
     def test_reading_needs_more_than_an_upload_token(self):
-        self.assertEqual(len(READ_ROUTES), 14)
+        self.assertEqual(len(READ_ROUTES), 15)
         for route in READ_ROUTES:
             self.assertEqual([self.request("GET", route, token=token).status
                               for token in (None, "wrong", self.uploader)], [401, 401, 403], route)

@@ -106,7 +106,7 @@ class Network(Case):
                 ((*serve, "--tls-key", self.key), 2, "go together"),
                 ((*serve, "--tls-key", self.key, "--tls-cert", "absent"), 1, "absent"),
                 ((*serve, "--tls-key", self.key, "--tls-cert", self.key), 1, "TLS certificate"),
-                (("token", "--role=root", "x"), 2, "upload, admin or proxy"),
+                (("token", "--role=root", "x"), 2, "upload, admin, proxy or mail"),
                 (("token", "--role=admin"), 2, "NAME"), (("revoke", "999"), 1, "no token"),
                 (("sevre",), 2, "sevre"), (("digest", "--dais"), 2, "--dais")]:
             self.assertIn(cause, self.run_command(*arguments, status=status))
