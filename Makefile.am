@@ -45,6 +45,7 @@ include trace/Local.am
 include aggregator/Local.am
 include reports/Local.am
 include web/Local.am
+include mail/Local.am
 include server/Local.am
 include etc/Local.am
 include packaging/Local.am

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for jobprof, jobprof-server and jobprof-upload. The commands, flags, modes and formats
+# Completion for jobprof and its sister programs. The commands, flags, modes and formats
 # are read from the programs' own help, so they are those of the release that is installed.
 
 # _jobprof_commands PROGRAM
@@ -26,7 +26,7 @@ _jobprof_values() {
     --profile-mpi) "${@:2}" --help 2>/dev/null | _jobprof_list_under Modes ;;
     --format) "${@:2}" --help 2>/dev/null | _jobprof_list_under Formats ;;
     --abi) "${@:2}" --help 2>/dev/null | _jobprof_list_under ABIs ;;
-    --role) echo upload admin proxy ;;
+    --role) echo upload admin proxy mail ;;
     esac
 }
 
@@ -74,4 +74,4 @@ _jobprof() {
     fi
 }
 
-complete -o default -F _jobprof jobprof jobprof-server jobprof-upload
+complete -o default -F _jobprof jobprof jobprof-mail jobprof-server jobprof-upload

@@ -111,6 +111,7 @@ systemd-tmpfiles --create jobprof-server.conf || :
 %doc README.md docs
 %config(noreplace) %{_sysconfdir}/jobprof.conf
 %{_bindir}/jobprof
+%{_bindir}/jobprof-mail
 %{_sbindir}/jobprof-upload
 %dir %{_libdir}/jobprof
 %{_libdir}/jobprof/backend-*.so
@@ -124,6 +125,7 @@ systemd-tmpfiles --create jobprof-server.conf || :
 %{_prefix}/lib/sysusers.d/jobprof.conf
 %{_prefix}/lib/tmpfiles.d/jobprof.conf
 %{_datadir}/bash-completion/completions/jobprof
+%{_datadir}/bash-completion/completions/jobprof-mail
 %{_datadir}/bash-completion/completions/jobprof-upload
 %{_mandir}/man1/jobprof.1*
 %{_mandir}/man5/jobprof-formats.5*
@@ -141,7 +143,7 @@ systemd-tmpfiles --create jobprof-server.conf || :
 
 %files server
 %license LICENSE
-%doc etc/jobprof-nginx.conf
+%doc etc/jobprof-grafana.json etc/jobprof-nginx.conf
 %{_bindir}/jobprof-server
 %{_prefix}/lib/systemd/system/jobprof-server.service
 %{_prefix}/lib/sysusers.d/jobprof-server.conf

@@ -25,7 +25,7 @@ TEST_PACKAGES=(
     gromacs chromium chromium-driver python3-selenium fonts-dejavu-core
     pajeng otf2-tools eztrace libsimgrid-dev protobuf-compiler
     charliecloud-runtime crun musl-tools squashfs-tools
-    postgresql sqlite3 nginx-light openssl prometheus
+    postgresql sqlite3 nginx-light openssl prometheus msmtp python3-aiosmtpd
     eslint node-typescript clang-format clang-tidy flake8 mandoc mypy shellcheck
 )
 if [[ $(dpkg --print-architecture 2>/dev/null) == amd64 ]]; then

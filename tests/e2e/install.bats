@@ -78,6 +78,7 @@ RHEL: libmicrohttpd-devel sqlite-devel"
     equal "$(grep -vx -- --help flags | sort -u)" \
         "$(flags_in "$CHECKOUT"/server/main.c "$CHECKOUT"/server/commands/*.c)"
     equal "$(offers 'jobprof-upload --')" "$(flags_in "$CHECKOUT/formats/outbox_access.h")"
+    equal "$(offers 'jobprof-mail --')" "$(flags_in "$CHECKOUT/mail/main.c")"
 }
 
 @test "completion offers modes, formats and roles, and leaves files to bash" {
@@ -86,7 +87,7 @@ RHEL: libmicrohttpd-devel sqlite-devel"
     equal "$(offers 'jobprof export --format fol')" folded
     equal "$(offers 'jobprof link-flags --abi=m')" mpich
     equal "$(offers 'jobprof export 12 --format=ran')" ranks
-    equal "$(offers 'jobprof-server token --role ' | xargs)" "admin proxy upload"
+    equal "$(offers 'jobprof-server token --role ' | xargs)" "admin mail proxy upload"
     equal "$(offers 'jobprof run -- jobprof-se' | sort -u)" jobprof-server
     equal "$(offers 'jobprof run -- ls --h')" ""
     equal "$(offers 'jobprof report ')" ""
