@@ -37,7 +37,7 @@ static int check_zone(struct store *store, const struct accounting *accounting, 
             return -1;
         if (shift_s)
             return fail(err,
-                        "%s, line %zu: the server has job %s as %g hours %s, so the times are of "
+                        "%s, line %zu: the server has job %s as %g h %s, so the times are of "
                         "another zone. Nothing was changed. Run sacct with SLURM_TIME_FORMAT=%%s, "
                         "or this with TZ set to the cluster's zone",
                         accounting->source, job->line, id, (double)ABS(shift_s) / SECONDS_PER_HOUR,
@@ -92,6 +92,9 @@ static int reconcile(const char *database, char **operands, struct error *err)
         .source = is_piped ? "the input" : operands[0], .cluster = cluster, .zone = zone};
     if (sacct_read(&accounting, is_piped ? stdin : file, err) < 0)
         return -1;
+    if (accounting.has_local_times)
+        log_line("the times name no zone, so they are read in this machine's, or in that of TZ; "
+                 "SLURM_TIME_FORMAT=%%s has sacct print times that need none");
     accounting_join(&accounting);
     g_autoptr(store_t) store = store_open(database, false, err);
     struct tally tally = {0};

@@ -77,6 +77,7 @@ struct header {
     int places[COLUMNS];
     int first_free;
     int last_free;
+    bool has_records; /* have followed it */
 };
 
 /* NULL if the list lacks it, in any letter case. */
@@ -102,8 +103,11 @@ static bool read_header(struct header *header, const char *line)
         return false;
     g_strlcpy(read.delimiter, start, length + 1);
     /* Spaces alone pad the columns of sacct without --parsable2, which cuts what is too long. */
-    if (!read.delimiter[strspn(read.delimiter, " ")])
+    g_auto(GStrv) marks = g_strsplit(read.delimiter, " ", -1);
+    g_autofree char *delimiter = g_strjoinv("", marks);
+    if (!*delimiter)
         return false;
+    g_strlcpy(read.delimiter, delimiter, sizeof read.delimiter);
     g_auto(GStrv) fields = g_strsplit(line, read.delimiter, -1);
     for (int column = 0; column < COLUMNS; column++)
         read.places[column] = ABSENT;
@@ -151,6 +155,10 @@ static char *place_fields(const struct header *header, char **fields, const char
     if (surplus < 0 || (surplus && header->first_free == ABSENT)) {
         fail(err, "it has %d fields, and the header has %d", header->width + surplus,
              header->width);
+        return NULL;
+    }
+    if (surplus && g_str_equal(header->delimiter, ",")) {
+        fail(err, "a field has a comma, as lists of nodes do; leave out sacct's --delimiter");
         return NULL;
     }
     for (int column = 0; column < COLUMNS; column++) {
@@ -225,14 +233,14 @@ static bool is_ambiguous(GTimeZone *zone, int64_t clock)
     return standard < 0 || standard != g_time_zone_find_interval(zone, G_TIME_TYPE_DAYLIGHT, clock);
 }
 
-static int read_time(const char **texts, enum column column, GTimeZone *zone, int64_t *time,
-                     struct error *err)
+static int read_time(const char **texts, enum column column, struct accounting *accounting,
+                     int64_t *time, struct error *err)
 {
     const char *text = texts[column];
     /* Seconds since 1970 have had ten digits since 2001, so a shorter number is something else. */
     if (strlen(text) == strlen("1767225600") && parse_number(text, time))
         return 0;
-    g_autoptr(GDateTime) local = g_date_time_new_from_iso8601(text, zone);
+    g_autoptr(GDateTime) local = g_date_time_new_from_iso8601(text, accounting->zone);
     if (!local)
         return fail(err,
                     "%s is \"%.40s\", and not like 2026-01-05T10:00:00; run sacct with "
@@ -240,8 +248,9 @@ static int read_time(const char **texts, enum column column, GTimeZone *zone, in
                     titles[column][0], text);
     *time = g_date_time_to_unix(local);
     g_autoptr(GDateTime) with_offset = g_date_time_new_from_iso8601(text, NULL);
+    accounting->has_local_times |= !with_offset;
     int64_t clock = 0;
-    if (!with_offset && time_parse(text, &clock) && is_ambiguous(zone, clock))
+    if (!with_offset && time_parse(text, &clock) && is_ambiguous(accounting->zone, clock))
         return fail(err,
                     "%s is %.40s, in an hour that a change of the clocks repeats or skips; "
                     "run sacct with SLURM_TIME_FORMAT=%%s",
@@ -249,20 +258,20 @@ static int read_time(const char **texts, enum column column, GTimeZone *zone, in
     return 0;
 }
 
-static int read_times(struct allocation *job, const char **texts, GTimeZone *zone,
+static int read_times(struct allocation *job, const char **texts, struct accounting *accounting,
                       struct error *err)
 {
     int64_t elapsed_s = -1;
     /* It may be a word, such as UNLIMITED. */
     parse_duration(texts[TIME_LIMIT], &job->time_limit_s);
-    if (read_time(texts, START, zone, &job->start, err) < 0 ||
+    if (read_time(texts, START, accounting, &job->start, err) < 0 ||
         read_duration(texts, SUSPENDED, &job->suspended_s, err) < 0 ||
         read_duration(texts, ELAPSED, &elapsed_s, err) < 0 ||
         read_number(texts, ELAPSED_RAW, &elapsed_s, err) < 0)
         return -1;
     if (!*texts[END] && elapsed_s >= 0)
         job->end = job->start + elapsed_s + job->suspended_s;
-    else if (read_time(texts, END, zone, &job->end, err) < 0)
+    else if (read_time(texts, END, accounting, &job->end, err) < 0)
         return -1;
     if (job->end < job->start)
         return fail(err, "End is before Start");
@@ -320,8 +329,8 @@ static bool never_started(const char **texts)
 }
 
 /* Returns 0 for a job that has not ended, or never ran, and else 1. */
-static int read_allocation(struct allocation *job, const char **texts, GTimeZone *zone,
-                           struct error *err)
+static int read_allocation(struct allocation *job, const char **texts,
+                           struct accounting *accounting, struct error *err)
 {
     /* It may go on, as in "CANCELLED by 5000". */
     g_autofree char *state = g_strndup(texts[STATE], strcspn(texts[STATE], " "));
@@ -331,7 +340,7 @@ static int read_allocation(struct allocation *job, const char **texts, GTimeZone
         return fail(err, "State is \"%.40s\", which is none of Slurm's", texts[STATE]);
     if (never_started(texts))
         return 0;
-    if (read_id(job, texts, err) < 0 || read_times(job, texts, zone, err) < 0 ||
+    if (read_id(job, texts, err) < 0 || read_times(job, texts, accounting, err) < 0 ||
         read_size(job, texts, err) < 0 || read_number(texts, UID, &job->uid, err) < 0 ||
         read_number(texts, RESTARTS, &job->attempt, err) < 0)
         return -1;
@@ -353,7 +362,7 @@ static int read_line(struct accounting *accounting, const struct header *header,
     if (is_step)
         return 0;
     struct allocation job = {.line = number, .uid = UNKNOWN_UID};
-    int has_ended = read_allocation(&job, texts, accounting->zone, err);
+    int has_ended = read_allocation(&job, texts, accounting, err);
     accounting->unended += has_ended == 0;
     if (has_ended <= 0)
         return has_ended;
@@ -374,13 +383,18 @@ void accounting_refuse(struct accounting *accounting, size_t line, const struct 
         log_line("%s, line %zu: %s", accounting->source, line, cause->text);
 }
 
-/* An empty line, sacct's own message from a saved 2>&1, or the rest of a name that has a newline.
- */
+/* An empty line, or sacct's own message from a saved 2>&1. */
 static bool is_no_record(const struct header *header, const char *line)
 {
     g_autofree char *blanks = g_strconcat(" \t", header->delimiter, NULL);
-    return !line[strspn(line, blanks)] || g_str_has_prefix(line, "sacct: ") ||
-           (header->places[NAME] == header->width - 1 && !strstr(line, header->delimiter));
+    return !line[strspn(line, blanks)] || g_str_has_prefix(line, "sacct: ");
+}
+
+/* A job's name may have a newline. */
+static bool is_rest_of_name(const struct header *header, const char *line)
+{
+    return header->has_records && header->places[NAME] == header->width - 1 &&
+           !strstr(line, header->delimiter);
 }
 
 int sacct_read(struct accounting *accounting, FILE *input, struct error *err)
@@ -401,8 +415,11 @@ int sacct_read(struct accounting *accounting, FILE *input, struct error *err)
             if (check_header(&header, accounting->cluster, err) < 0)
                 return fail(err, "%s, line %zu: %s", accounting->source, number, err->text);
         } else if (*header.delimiter && !is_no_record(&header, line) &&
-                   read_line(accounting, &header, line, number, err) < 0) {
-            accounting_refuse(accounting, number, err);
+                   !is_rest_of_name(&header, line)) {
+            if (read_line(accounting, &header, line, number, err) < 0)
+                accounting_refuse(accounting, number, err);
+            else
+                header.has_records = true;
         }
     }
     if (ferror(input))

@@ -38,8 +38,9 @@ struct accounting {
 
     GArray *allocations;
     GStringChunk *texts; /* owns their strings */
-    size_t unended;      /* lines of jobs that wait, still run, or never ran */
-    size_t refused;      /* lines that could not be used */
+    bool has_local_times;
+    size_t unended; /* lines of jobs that wait, still run, or never ran */
+    size_t refused; /* lines that could not be used */
 };
 
 /* Fails only if the input as a whole cannot be used. Clear the accounting whatever it returns. */

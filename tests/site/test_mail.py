@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, List
 
@@ -73,11 +74,9 @@ class JobMail(MailCase):
         """The processes that this test's calls have left."""
         found = []
         for path in Path("/proc").glob("[0-9]*/cmdline"):
-            try:
+            with suppress(OSError):
                 if b"\0%b\0" % bytes(self.config) in path.read_bytes():
                     found.append(int(path.parent.name))
-            except OSError:
-                pass
         return found
 
     def test_it_returns_before_the_job_is_there_and_then_tells_its_verdict(self) -> None:
@@ -107,7 +106,8 @@ class JobMail(MailCase):
                           [(1, self.start), (0.25, self.start - DAY), (0.5, self.start)])))
         self.mail(subject="Slurm Array Summary Job_id=7_* (7) Name=a Ended", ARRAY_JOB_ID="7")
         self.assertRegex(words(self.mailbox.take(1)[0]),
-                         r"^This is about element 7_1, which wasted the most\..*Wasted 3.00 of.*/8\?")
+                         r"^This is about element 7_1, which wasted the most\."
+                         r".*Wasted 3.00 of.*/8\?")
 
     def test_what_has_no_profile_to_wait_for_gets_the_plain_mail_at_once(self) -> None:
         self.upload(entry(8, start=self.start))
@@ -148,6 +148,20 @@ class JobMail(MailCase):
                 pid, = self.waiting()
                 os.kill(pid, signal.SIGTERM)
         self.assert_plain()
+
+    def test_past_256_that_wait_it_sends_the_plain_mail_itself(self) -> None:
+        for place in range(256):
+            holder = socket.socket(socket.AF_UNIX)
+            self.addCleanup(holder.close)
+            name = f"\0jobprof-mail.{os.geteuid()}.{place}".ljust(108, "\0")
+            # An earlier test's process may still be ending.
+            for _ in range(6000):
+                with suppress(OSError):
+                    holder.bind(name)
+                    break
+                time.sleep(0.01)
+        self.mail()
+        self.assertEqual([words(mail) for mail in self.mailbox.take()], [""])
 
     def test_a_jobs_name_stays_text_in_the_subject(self) -> None:
         for name, shown in ((b"a\r\nBcc: x@example.test\n\n.\n", r"a\x0d\x0aBcc: x@example.test"
@@ -190,8 +204,8 @@ class Digest(MailCase):
 
     def digest(self, *options: str, status: int = 0) -> str:
         return self.run_command(
-            "digest", "--mail", f"--url={URL}", f"--cluster={self.cluster}", "--domain=example.test",
-            f"--sendmail={self.mailbox.sendmail}", *options, status=status)
+            "digest", "--mail", f"--url={URL}", f"--cluster={self.cluster}",
+            "--domain=example.test", f"--sendmail={self.mailbox.sendmail}", *options, status=status)
 
     def recipients(self) -> List[str]:
         return sorted(mail["Envelope-To"].partition("@")[0] for mail in self.mailbox.take())

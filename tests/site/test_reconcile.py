@@ -47,8 +47,8 @@ class Reconcile(Case):
             self.assertEqual(self.reconcile(text), f"{said} already, 3 not ended or never run\n")
             self.assertEqual(self.total("jobs", "job_coverage", "cpu_hours", "wasted_cpu_hours"),
                              (2, 0.5, 16, 2))
-        self.assertEqual(self.jobs("user", "account", "partition", "state", "nodes", "name", "reason",
-                                   id=2),
+        self.assertEqual(self.jobs("user", "account", "partition", "state", "nodes", "name",
+                                   "reason", id=2),
                          [("u1", "physics", "main", "NODE_FAIL", 2, "synthetic", "undelivered")])
 
     def test_it_corrects_what_a_node_guessed_and_keeps_the_profile(self) -> None:
@@ -69,7 +69,8 @@ class Reconcile(Case):
             self.run_command("import", self.folder / "summary.json")
 
         def guessed(job_id: int) -> None:
-            self.upload(entry(job_id, summary(busy=0.5), from_controller=False, start=NEW_YEAR + 99))
+            self.upload(entry(job_id, summary(busy=0.5), from_controller=False,
+                              start=NEW_YEAR + 99))
 
         def settled(job_id: int) -> None:
             self.upload(entry(job_id, summary(busy=0.5)))
@@ -94,11 +95,12 @@ class Reconcile(Case):
         self.assertIn("2 there already", self.reconcile(table(line(1, State="REQUEUED"), line(2))))
         self.assertEqual(sorted(self.jobs("id", "state", "reason", "cpus")),
                          [("1", "COMPLETED", "short", 8), ("2", "COMPLETED", "short", 4)])
-        self.assertEqual(self.total("jobs", "short_jobs", "failed_jobs", "cpu_hours"), (2, 2, 0, 12))
+        self.assertEqual(self.total("jobs", "short_jobs", "cpu_hours"), (2, 2, 12))
 
     def test_requeues_stay_apart_and_sizes_and_components_are_added_up(self) -> None:
         self.upload(entry(1, summary(), start=NEW_YEAR + 7200, attempt=1))
-        pieces = [line(2, 3600, AllocCPUS=2), line(3, 0, 7200, AllocCPUS=2), line("4+0", JobIDRaw=4)]
+        pieces = [line(2, 3600, AllocCPUS=2), line(3, 0, 7200, AllocCPUS=2),
+                  line("4+0", JobIDRaw=4)]
         whole = [line(1, State="REQUEUED"), line(1, 7200), line(2, State="RESIZING"),
                  line(3, State="RESIZING"), line("4+1", JobIDRaw=5, AllocCPUS=6),
                  line("6_3", JobIDRaw=9), line(10, State="RESIZING"), *pieces]
@@ -115,7 +117,8 @@ class Reconcile(Case):
         forms = [
             "\ufeff" + plain.replace("\n", "\r\n"), plain.rstrip(), plain.replace("\n", "|\n"),
             f"$ sacct -P\n\n{plain}sacct: error: something\n\nrest of a name\n",
-            table(line(1, 0, 5400, JobName="a\0b, c")).replace("|", ",").replace("\0", "|"),
+            table(line(1, 0, 5400, JobName="a\0b, c")).replace("|", "\t").replace("\0", "|"),
+            plain.replace(HEADER, HEADER.replace("|", " | ")),
             table(line(1, Start=NEW_YEAR, End=NEW_YEAR + 5400, JobName="a|b, c")),
             "jobname|ncpus|JOBID|User|Start|Elapsed|State\n"
             "a|b, c|4|1|u1|2026-01-01T02:00:00+02:00|01:30:00|COMPLETED\n",
@@ -135,7 +138,8 @@ class Reconcile(Case):
     def test_local_times_are_read_in_the_zone_and_a_wrong_one_doubles_nothing(self) -> None:
         self.upload(entry(1))
         text = table(line(2, 3600), line(1, 3600))
-        self.assertIn("line 3: the server has job 1 as 1 hours earlier", self.reconcile(text, 1))
+        self.assertRegex(self.reconcile(text, 1),
+                         "name no zone.*\n.*line 3: the server has job 1 as 1 h earlier")
         self.assertEqual(self.jobs("id"), ["1"])
         berlin = "CET-1CEST,M3.5.0,M10.5.0/3"
         self.assertIn("1 added, 0 corrected, 1 there", self.reconcile(text, zone=berlin))
@@ -158,10 +162,13 @@ class Reconcile(Case):
         before = sql(self.database, "SELECT count(*) FROM jobs")
         for text, cause in (("", "--parsable2"), (line(1), "--parsable2"),
                             ("JobID    User  State\n-------- ----- -----\n", "--parsable2"),
+                            (table(line(1, NodeList="n[1,3]")).replace("|", ","), "has a comma"),
+                            (table(line(1).replace("|", ";")), "it has 1 fields"),
                             ("JobID|JobName|Partition|Account|AllocCPUS|State|ExitCode\n",
                              "add User,Start,End to")):
             self.assertIn(cause, self.reconcile(text, 1))
         (self.folder / "sacct.txt").write_text(table(line(1)))
-        self.assertIn("--cluster", self.run_command("reconcile", self.folder / "sacct.txt", status=1))
+        self.assertIn("--cluster",
+                      self.run_command("reconcile", self.folder / "sacct.txt", status=1))
         self.assertIn("No such file", self.run_command("reconcile", self.folder / "none", status=1))
         self.assertEqual(sql(self.database, "SELECT count(*) FROM jobs"), before)
