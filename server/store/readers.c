@@ -6,7 +6,7 @@
 
 /* Less two hours, or a weekly cron job would skip the week in which the clocks go forward, and any
  * in which it reached a user a second sooner. */
-#define WEEK_S (7 * SECONDS_PER_DAY - 2 * 3600)
+#define WEEK_S (7 * SECONDS_PER_DAY - 2 * INT64_C(3600))
 
 static int add_reader(struct db *db, const char *user, struct error *err)
 {

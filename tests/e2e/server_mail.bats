@@ -32,7 +32,8 @@ start_mailing_site() {
     printf '#!/bin/sh\nexec %s/bin/jobprof-mail --config %s/jobprof.conf "$@"\n' \
         "$JOBPROF_PREFIX" "$SCRATCH" | install /dev/stdin "$SCRATCH/mail-prog"
     SLURM_EXTRA=MailProg=$SCRATCH/mail-prog start_cluster_with_jobprof
-    cluster admin /usr/bin/python3 -B "$SITE/post_office.py" "$SCRATCH/mails" &>"$SCRATCH/mails.log" &
+    "$CHECKOUT/scripts/cluster" admin /usr/bin/python3 -B "$SITE/post_office.py" "$SCRATCH/mails" \
+        &>"$SCRATCH/mails.log" &
     post_office=$!
     (umask 077 && for role in upload mail; do site_command token --role $role test >"$SCRATCH/site/$role"; done)
     [[ $(<"$JOBPROF_CLUSTER/mode") != namespaces ]] || address=$(as_admin getent hosts head | cut -d' ' -f1)
@@ -58,7 +59,6 @@ mail_about() {
     on_postgresql test_mail
 }
 
-# bats test_tags=slow
 @test "slurmctld's mail about a job's end has its verdict, and its other mails are as they were" {
     start_mailing_site 3>&-
     enter_new_folder
