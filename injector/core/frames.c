@@ -2,16 +2,23 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <gnu/lib-names.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/environment.h"
 #include "common/hash.h"
 #include "formats/script.h"
 #include "injector/core/process.h"
 #include "injector/elf/object.h"
+
+/* Before glibc 2.34 a process need not have libdl. */
+#pragma weak dlerror
+#pragma weak dlopen
+#pragma weak dlsym
 
 #define MAX_MODULES 200
 
@@ -71,7 +78,7 @@ unwinder *frames_glibc_unwinder(void)
 unwinder *frames_load_unwinder(void)
 {
     /* It takes a lock in a thread's very last destructor, which crashes TSan. */
-    if (dlsym(RTLD_DEFAULT, "__tsan_init"))
+    if (!dlsym || dlsym(RTLD_DEFAULT, "__tsan_init"))
         return frames_glibc_unwinder();
     dlerror();
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
@@ -80,6 +87,9 @@ unwinder *frames_load_unwinder(void)
         walker.address_of = dlsym(library, "_Unwind_GetIP");
         walker.stack_pointer_of = dlsym(library, "_Unwind_GetCFA");
         walker.walk = dlsym(library, "_Unwind_Backtrace");
+    } else if (getenv(OUTER_SPOOL_VARIABLE) && dlopen(LIBGCC_S_SO, RTLD_NOW | RTLD_LOCAL)) {
+        /* Few images have libunwind, and most have the library that glibc's needs. */
+        unwind = frames_glibc_unwinder();
     } else {
         process_note_gap(GAP_NO_UNWINDER);
     }
