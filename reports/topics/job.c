@@ -407,6 +407,8 @@ void add_unprofiled_job(json_t *document, const json_t *job)
          "to srun or sbatch.",
          NULL},
         {"failed", "Profiling it failed. The slurmd log of its nodes may say why.", NULL},
+        {"undelivered", "No node has delivered it, so these figures are from Slurm's accounting.",
+         NULL},
         {0},
     };
     static const struct column figures[] = {

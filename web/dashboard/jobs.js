@@ -17,8 +17,8 @@ function jobLink(job) {
 function findingsOf(job) {
     if (job.reason === null)
         return listOf(job.findings).map(id => findingTitle(textOf(id))).join(", ");
-    return ["short", "skipped"].includes(textOf(job.reason)) ? `No profile (${job.reason})`
-        : "No profile";
+    return ["short", "skipped", "undelivered"].includes(textOf(job.reason))
+        ? `No profile (${job.reason})` : "No profile";
 }
 
 /** @param {Scope} scope @returns {Column[]} */
