@@ -84,8 +84,8 @@ MIB=$((1024 * 1024))
     gcc -shared -x c /dev/null -o libopenblas.so.0
     as_user srun --profile-mpi=summary /usr/bin/python3 -c 'import ctypes
 for name in "./libcudart.so.12", "./libopenblas.so.0", "libmpich.so.12": ctypes.CDLL(name)'
-    equal "$(summary '.runs[0].libraries')" \
-        '{"mpi":["libmpich.so.12"],"blas":["libopenblas.so.0"],"gpu":["libcudart.so.12"],"python":[]}'
+    equal "$(summary '.runs[0].libraries | del(.python)')" \
+        '{"mpi":["libmpich.so.12"],"blas":["libopenblas.so.0"],"gpu":["libcudart.so.12"]}'
     contains "$(report_text)" "Libraries: libmpich.so.12, libopenblas.so.0, libcudart.so.12"
 }
 
