@@ -82,18 +82,21 @@ bool is_runtime(enum kind kind)
     return kind == KIND_MPI || kind == KIND_OPENMP || kind == KIND_DISTRIBUTED;
 }
 
-/* What follows the folder that Python or R finds the file in, or NULL. */
+/* What follows the last folder that Python or R finds packages in, or NULL. */
 static const char *path_in_packages(const char *path)
 {
-    static const char *const folders[] = {"/site-packages", "/dist-packages", "/lib/python3",
-                                          "/lib64/python3", "/site-library",  "/R/library"};
+    static const char *const folders[] = {"/site-packages/", "/dist-packages/", "/site-library/",
+                                          "/R/library/"};
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
         const char *folder = g_strrstr(path, folders[i]);
-        const char *end = folder ? strchr(folder + strlen(folders[i]), '/') : NULL;
-        if (end)
-            return end + 1;
+        if (folder)
+            return folder + strlen(folders[i]);
     }
-    return NULL;
+    const char *own = g_strrstr(path, "/lib/python3.");
+    own = own ? own : g_strrstr(path, "/lib64/python3.");
+    const char *end = own ? strchr(own, '.') + 1 : "";
+    end += strspn(end, "0123456789t");
+    return *end == '/' ? end + 1 : NULL;
 }
 
 /* Python's frozen modules and the code that packages generate have names in angle brackets. */

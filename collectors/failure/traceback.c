@@ -7,13 +7,14 @@
 #include "formats/record_walk.h"
 #include "formats/script.h"
 
-/* Of the process's end. An earlier one is of an exception that it has survived. */
-#define FATAL_WITHIN_NS (10000 * NS_PER_MS)
+/* Of the process's end, before which Python waits for its threads. An earlier one is of an
+ * exception that it has survived. */
+#define FATAL_WITHIN_NS (30000 * NS_PER_MS)
 
 /* PyTorch begins each line with its rank, a group of exceptions has a margin, and a terminal gets
  * colours. */
 #define NOISE "^(\\[rank[0-9]+\\]: ?)?(  \\+ Exception Group |  \\| )?|\\e\\[[0-9;]*m"
-#define FRAME "^  File \"(.*)\", line ([0-9]{1,9}),? in (.+)$"
+#define FRAME "^  File \"(.*)\", line ([0-9]{1,9}),? in (<[a-z ]+>|[^ ]+)$"
 #define CHAIN "^(During handling of the above exception|The above exception was the direct cause)"
 
 /* Where the traceback begins of an exception that nothing has caught. */

@@ -217,13 +217,27 @@ static void keep_end(struct ends *ends, const struct process *process,
     ends_add(ends, &end);
 }
 
+/* Those that have gone without a note, as all in a pid namespace do. */
+/* NOLINTNEXTLINE(misc-no-recursion): `levels` deep at most */
+static void end_descendants(struct programs *programs, pid_t pid, uint64_t now_ns, unsigned levels)
+{
+    for (size_t i = programs->count; levels && i-- > 0;) {
+        if (i >= programs->count || programs->processes[i].parent != pid)
+            continue;
+        pid_t child = programs->processes[i].pid;
+        if (kill(child, 0) == 0)
+            continue;
+        end_descendants(programs, child, now_ns, levels - 1);
+        struct process *process = find(programs, child);
+        if (process)
+            end_unnoted(programs, process, now_ns);
+    }
+}
+
 static void take_end(struct programs *programs, const struct program_note *note)
 {
-    for (size_t i = programs->count; i-- > 0;) {
-        struct process *process = &programs->processes[i];
-        if (process->parent == note->pid && kill(process->pid, 0) != 0)
-            end_unnoted(programs, process, note->boot_ns);
-    }
+    const unsigned most_levels = 8;
+    end_descendants(programs, note->pid, note->boot_ns, most_levels);
     struct process child = {.pid = note->pid};
     struct process *known = find(programs, note->pid);
     if (known) {

@@ -94,6 +94,13 @@ static void choose_threads(struct round *round)
         else
             g_ptr_array_add(busy, process);
     }
+    /* One that slept at the last poll may have woken up since, and costs nothing if it has not. */
+    for (uint32_t i = 0, count = busy->len || awaited ? 0 : watch->watch.count; i < count; i++) {
+        struct watched_process *process = &watch->processes[i];
+        process->cpu_permille = 1000;
+        if (!process->gone_unix_ns && process->totals.cpu_ns >= watch->watch.totals.cpu_ns / 10)
+            g_ptr_array_add(busy, process);
+    }
     guint reserved = awaited != NULL;
     guint others = MIN(busy->len, THREADS_IN_ROUND - reserved);
     guint each = THREADS_IN_ROUND / MAX(others + reserved, 1);

@@ -78,6 +78,10 @@ static struct part_frame frame_by_symbol(const struct naming *naming, uint64_t a
         return frame_of_script(&line);
     const char *slash = strrchr(module->path, '/');
     g_strlcpy(frame.module, slash ? slash + 1 : module->path, sizeof frame.module);
+    /* What Python's extensions have after their names, like ".cpython-311-x86_64-linux-gnu.so". */
+    char *tag = strstr(frame.module, ".cpython-");
+    if (tag)
+        g_strlcpy(tag, ".so", sizeof ".so");
     const struct span *span = spans_find(naming->functions, address);
     if (span && span->name[0]) {
         g_strlcpy(frame.function, span->name, sizeof frame.function);

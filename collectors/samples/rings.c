@@ -11,6 +11,10 @@
 /* Of a record with any usual path. */
 #define LONGEST_MAPPING_BYTES 512
 
+/* While signals keep coming, so many waits are for those alone. That costs a third of a poll. */
+#define QUICK_WAITS 8
+#define QUICK_WAIT_MS 12
+
 struct ring {
     struct perf_event_mmap_page *control;
     const char *data;
@@ -87,21 +91,23 @@ uint64_t rings_bytes_each(const struct rings *rings)
     return rings->bytes;
 }
 
+static sigset_t heeded;
 static volatile sig_atomic_t was_signalled;
+static volatile sig_atomic_t quick_waits_left;
 
 static void note_signal(int number)
 {
     (void)number;
     was_signalled = true;
+    quick_waits_left = QUICK_WAITS;
 }
 
 /* It is let in only during a wait, so that none is missed and no other call is interrupted. */
 void rings_heed_signals(void)
 {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGIO);
-    sigprocmask(SIG_BLOCK, &set, NULL);
+    sigemptyset(&heeded);
+    sigaddset(&heeded, SIGIO);
+    sigprocmask(SIG_BLOCK, &heeded, NULL);
     sigaction(SIGIO, &(struct sigaction){.sa_handler = note_signal}, NULL);
 }
 
@@ -112,6 +118,13 @@ bool rings_were_signalled(void)
 
 bool rings_wait(struct rings *rings, int descriptor, int timeout_ms)
 {
+    if (quick_waits_left && timeout_ms > QUICK_WAIT_MS) {
+        quick_waits_left--;
+        if (sigtimedwait(&heeded, NULL, &(struct timespec){0, QUICK_WAIT_MS * 1000000L}) > 0)
+            return false;
+        quick_waits_left = 0;
+        timeout_ms -= QUICK_WAIT_MS;
+    }
     rings->awaited[rings->count] = (struct pollfd){descriptor, POLLIN, 0};
     struct timespec timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1000000L};
     sigset_t none;

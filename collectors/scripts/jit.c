@@ -104,12 +104,13 @@ static const char *plain_name(char *name)
     char *colon = strchr(name, ':');
     if (g_str_has_prefix(name, "RegExp"))
         return "RegExp";
-    if (space && arguments > space && !colon) {
+    if (space && arguments > space + 1 && !colon) {
         *arguments = '\0';
         name = space + 1;
     } else if (colon && colon[1] != ':' && (!space || space > colon)) {
         name = colon + 1 + strspn(colon + 1, "*~^+");
-        *strchrnul(name, ' ') = '\0';
+        bool is_accessor = g_str_has_prefix(name, "get ") || g_str_has_prefix(name, "set ");
+        *strchrnul(name + (is_accessor ? strlen("get ") : 0), ' ') = '\0';
     }
     name[strcspn(name, "/\n")] = '\0';
     return *name ? g_intern_string(name) : "<anonymous>";

@@ -7,6 +7,11 @@
 /* No page is smaller, so a block can be read whole or not at all. */
 #define BLOCK_BYTES 512
 #define MAX_BLOCKS 512
+
+/* A block that is not needed is fetched so many times more. Its age is in its address's low bits.
+ */
+#define MAX_AGE 6
+
 #define SLOTS ((size_t)2 * MAX_BLOCKS)
 
 static struct {
@@ -16,7 +21,7 @@ static struct {
     unsigned count;
     uint16_t slots[SLOTS]; /* a hash table of the blocks' indices, plus 1 */
     struct iovec blocks[MAX_BLOCKS];
-    bool is_needed[MAX_BLOCKS];
+    uint8_t ages[MAX_BLOCKS]; /* for how many readings each has not been needed */
     char contents[MAX_BLOCKS][BLOCK_BYTES];
 } remote;
 
@@ -33,15 +38,15 @@ static size_t fetch(const uint64_t *addresses, size_t count)
 {
     struct iovec *blocks = remote.blocks + remote.count;
     for (size_t i = 0; i < count; i++)
-        blocks[i] = (struct iovec){(void *)addresses[i], BLOCK_BYTES};
+        blocks[i] = (struct iovec){(void *)(addresses[i] / BLOCK_BYTES * BLOCK_BYTES), BLOCK_BYTES};
     ssize_t bytes = process_vm_readv(
         remote.pid, &(struct iovec){remote.contents[remote.count], count * BLOCK_BYTES}, 1, blocks,
         count, 0);
     remote.was_refused |= bytes < 0 && (errno == EPERM || errno == ENOSYS);
     size_t fetched = bytes > 0 ? (size_t)bytes / BLOCK_BYTES : 0;
     for (size_t i = 0; i < fetched; i++) {
-        remote.is_needed[remote.count] = false;
-        *slot_of(addresses[i]) = (uint16_t)++remote.count;
+        remote.ages[remote.count] = (uint8_t)(addresses[i] % BLOCK_BYTES + 1);
+        *slot_of((uintptr_t)blocks[i].iov_base) = (uint16_t)++remote.count;
     }
     return fetched;
 }
@@ -62,7 +67,7 @@ static const char *block_at(uint64_t address)
         number = remote.count;
     if (!number)
         return NULL;
-    remote.is_needed[number - 1] = true;
+    remote.ages[number - 1] = 0;
     return remote.contents[number - 1];
 }
 
@@ -98,8 +103,9 @@ void remote_list_needed(GArray *blocks)
 {
     g_array_set_size(blocks, 0);
     for (unsigned i = 0; i < remote.count; i++) {
-        if (remote.is_needed[i])
-            g_array_append_vals(blocks, &(uint64_t){(uintptr_t)remote.blocks[i].iov_base}, 1);
+        if (remote.ages[i] <= MAX_AGE)
+            g_array_append_vals(
+                blocks, &(uint64_t){(uintptr_t)remote.blocks[i].iov_base + remote.ages[i]}, 1);
     }
 }
 

@@ -9,11 +9,11 @@
 
 #include "common/script.h"
 
-/* Forgets what has been read. `expected` has the addresses of blocks, or is NULL. The result lasts
+/* Forgets what has been read. `expected` is from the next function, or NULL. The result lasts
  * until the next call. */
 struct memory *remote_begin(pid_t pid, const GArray *expected);
 
-/* Sets that array to the blocks that have been needed since. */
+/* Sets that array to the blocks that have been needed since, or lately. */
 void remote_list_needed(GArray *blocks);
 
 /* Whether the kernel has forbidden a read since. */

@@ -164,7 +164,7 @@ static bool list_variables(struct entry *entry, char **list)
     }
     *list++ = entry_format(entry, "%sENV_JOBPROF_ENTRY_FOLDER=%s" PRELOAD_FOLDER, prefix,
                            entry->inner_library_dir);
-    *list++ = entry_format(entry, "%sENV_JOBPROF_ENTRY_LIBRARIES=%s", prefix, entry_libraries());
+    *list++ = entry_format(entry, "%sENV_JOBPROF_ENTRY_LIBRARIES=%s", prefix, entry->libraries);
     *list++ = entry_format(entry, "%sENV_JOBPROF_ENTRY_RUNTIME=%s", prefix, entry->runtime);
     *list++ = entry_format(entry, "%sENV_JOBPROF_ENTRY_LOADER=" GLIBC_LOADER, prefix);
     *list++ = entry_format(entry, "%sENV_JOBPROF_ENTRY_OLD_LOADERS=" OLD_LOADERS, prefix);

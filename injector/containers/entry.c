@@ -78,6 +78,8 @@ void entry_settle(struct entry *entry, const char *inner_spool, const char *inne
     char pids[PID_NAMESPACE_SIZE];
     char **next = entry->variables;
     guest_name_namespace(pids);
+    entry->libraries =
+        launch_modes() & MODE_IO ? FRONT_LIBRARY_NAME " " IO_LIBRARY_NAME : FRONT_LIBRARY_NAME;
     entry->inner_spool = inner_spool;
     entry->inner_library_dir = inner_library_dir;
     entry_note_mount(entry, inner_library_dir, entry->library_dir);
@@ -92,17 +94,12 @@ void entry_settle(struct entry *entry, const char *inner_spool, const char *inne
     }
 }
 
-const char *entry_libraries(void)
-{
-    return launch_modes() & MODE_IO ? FRONT_LIBRARY_NAME " " IO_LIBRARY_NAME : FRONT_LIBRARY_NAME;
-}
-
 const char *entry_preload(struct entry *entry, const char *own)
 {
     char *preload = entry_format(entry, "%s", own ? own : "");
     /* A script may have handed on all of the job's. */
     preload_remove(preload);
-    char *names = entry_format(entry, "%s", entry_libraries());
+    char *names = entry_format(entry, "%s", entry->libraries);
     for (const char *name; (name = strsep(&names, " "));)
         preload = entry_format(entry, "%s%s%s" CONTAINER_PRELOAD_FOLDER "%s", preload,
                                *preload ? ":" : "", entry->inner_library_dir, name);

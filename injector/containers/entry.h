@@ -36,7 +36,8 @@ struct entry {
     const char *runtime; /* as the report names it */
     const char *spool;   /* these two outside */
     const char *library_dir;
-    const char *inner_spool; /* these three once entry_settle has been called */
+    const char *inner_spool; /* these four once entry_settle has been called */
+    const char *libraries;   /* the names of those to preload, with spaces */
     const char *inner_library_dir;
     char *variables[MAX_ENTRY_VARIABLES + 1]; /* but LD_PRELOAD, as NAME=VALUE; then NULL */
     bool lacks_memory;                        /* some text of entry_format's is missing */
@@ -56,9 +57,6 @@ __attribute__((format(printf, 2, 3))) char *entry_format(struct entry *entry, co
 /* Says where the mounts are inside, and which process will end as the container's command does. */
 void entry_settle(struct entry *entry, const char *inner_spool, const char *inner_library_dir,
                   pid_t runtime);
-
-/* The names of those to preload, with spaces. */
-const char *entry_libraries(void);
 
 /* LD_PRELOAD's value, after the one that the container would have had. That may be NULL. */
 const char *entry_preload(struct entry *entry, const char *own);

@@ -210,6 +210,8 @@ static json_t *compare_lists(const struct side sides[2], const char *path, const
         for (size_t i = 0; i < json_array_size(list); i++) {
             const json_t *entry = json_array_get(list, i);
             json_t *row = json_object_get(by_name, text_at(entry, key));
+            if (!*text_at(entry, key))
+                continue;
             if (!row) {
                 row = json_pack("{s:s}", key, text_at(entry, key));
                 for (size_t k = 0; k < G_N_ELEMENTS(amounts); k++)
@@ -229,11 +231,11 @@ static json_t *compare_lists(const struct side sides[2], const char *path, const
 }
 
 /* One that is in a single list has changed by at least its lead over the other list's last. */
-static void set_least_changes(json_t *rows, const struct side sides[2])
+static void set_least_changes(json_t *rows, const struct side sides[2], const char *path)
 {
     double last_s[2];
     for (int side = A; side <= B; side++) {
-        const json_t *list = json_object_get(sides[side].run, "hotspots");
+        const json_t *list = member_at(sides[side].run, path);
         last_s[side] = figure_at(json_array_get(list, json_array_size(list) - 1), "time_s");
     }
     for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -246,6 +248,16 @@ static void set_least_changes(json_t *rows, const struct side sides[2])
     }
 }
 
+/* A script's functions are compared with the packages that they call. */
+static bool has_script(const json_t *run)
+{
+    const json_t *callers = member_at(run, "sampling.callers");
+    bool is_so = false;
+    for (size_t i = 0; i < json_array_size(callers); i++)
+        is_so |= is_set(json_array_get(callers, i), "script");
+    return is_so;
+}
+
 json_t *diff_hotspots(const struct side sides[2])
 {
     for (int side = A; side <= B; side++) {
@@ -253,8 +265,10 @@ json_t *diff_hotspots(const struct side sides[2])
             return json_null();
     }
     g_autoptr(json_t) kinds = compare_lists(sides, "sampling.kinds", "kind");
-    g_autoptr(json_t) functions = compare_lists(sides, "hotspots", "function");
-    set_least_changes(functions, sides);
+    const char *path =
+        has_script(sides[A].run) && has_script(sides[B].run) ? "sampling.callers" : "hotspots";
+    g_autoptr(json_t) functions = compare_lists(sides, path, "function");
+    set_least_changes(functions, sides, path);
     json_t *sorted = by_change(functions, "bounds");
     for (size_t i = 0; i < json_array_size(sorted); i++)
         json_object_del(json_array_get(sorted, i), "bounds");

@@ -316,8 +316,9 @@ static void add_sections(json_t *sections, const json_t *run)
             add_paragraph(blocks, NOTE, "They leave out most of the run's first second.");
         if (g_str_equal(text_at(json_array_get(member_at(sampling, "callers"), 0), "kind"),
                         "interpreter"))
-            add_paragraph(blocks, NOTE,
-                          "jobprof sees the functions of a script only in Python and R.");
+            add_paragraph(
+                blocks, NOTE,
+                "jobprof sees a script's functions only in CPython 3.8 to 3.14 and in R.");
         add_differences(blocks, member_at(sampling, "ranks"));
         add_libraries(blocks, member_at(sampling, "libraries"));
         add_mode_hint(blocks, run, "sample", "each function and line");

@@ -59,11 +59,18 @@ figures() {
     cp "$CHECKOUT"/tests/programs/scripts/{shares,habits}.py .
     python=("$APPTAINER" exec --containall --bind "$JOBPROF_CONDA/python-3.14:/opt/python,$PWD:/opt/scripts"
         "$(image python)" /opt/python/bin/python)
-    as_user srun --profile-mpi=sample "${python[@]}" /opt/scripts/shares.py 2
+    as_user srun --profile-mpi=sample sh -c '"$@"; true' sh "${python[@]}" /opt/scripts/shares.py 2
+    between '.runs[0] | ([.programs[].cpu_s] | add) / .resources.cpu_time_s' 0.8 1.1
     equal "$(summary '.runs[0].sampling.callers[0] | [.function, .file]')" '["parse_rows","/opt/scripts/shares.py"]'
     rm -r jobprof-*/
     run -1 as_user srun --profile-mpi=summary "${python[@]}" /opt/scripts/habits.py throw 0
     equal "$(summary '.runs[0].failure | [.exception, .place.function]')" '["ValueError","throw"]'
+}
+
+@test "ch-run --unset-env keeps the io mode" {
+    needs_charliecloud
+    as_user srun --profile-mpi=io ch-run --no-home --unset-env='*' "$(image plain)" -- /bin/cat /bin/ls >/dev/null
+    contains "$(summary '[.runs[0].io.files[]]')" /bin/ls
 }
 
 @test "a rank that crashes in a pid namespace is named with its line" {

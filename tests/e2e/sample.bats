@@ -182,10 +182,9 @@ a program that is setuid or cannot be read)"
     contains "$(report_text)" "OpenMP runtime"
 }
 
-@test "an interpreter's time shows as that" {
-    in_job /usr/bin/python3 -c 'import time
-while time.process_time() < 0.4:
-    for turn in range(100000): pass'
+@test "the time of an interpreter whose scripts are not read shows as that" {
+    # shellcheck disable=SC2016 # for Perl
+    in_job perl -e 'while ((times)[0] < 0.4) { $sum += $_ for 1 .. 100000 }'
     between "$(kind interpreter)" 0.6 1
 }
 

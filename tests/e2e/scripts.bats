@@ -100,6 +100,9 @@ reads_version() {
     equal "$(summary '.runs[0].sampling.kinds[0].kind')" blas
     equal "$(summary '.runs[0].libraries.python | [index("numpy") != null, index("json")]')" '[true,null]'
     equal "$(summary '.all_runs.libraries.python | has("numpy")')" true
+    as_user mv jobprof-* before
+    OPENBLAS_NUM_THREADS=1 sampled env/bin/python habits.py multiply 0.5
+    equal "$(as_user jobprof diff --json before "$(report_folder)" | jq -r '.hotspots.functions[0].function')" multiply
 }
 
 @test "forked workers, deep recursion and code that is made anew all keep their names" {

@@ -8,6 +8,9 @@
 static const char *const modules_of_files[][3] = {
     {"/home/a/run/solver.py", "solver.py", "program"},
     {"/home/a/lib/python-tools/mesh.py", "mesh.py", "program"},
+    {"/home/a/lib/python3-work/cohort/an.py", "an.py", "program"},
+    {"/home/a/lib/python3.x/site-packages-old/an.py", "an.py", "program"},
+    {"/e/lib/python3.14t/os.py", "os", "package"},
     {"<string>", "<string>", "program"},
     {"/e/lib/python3.12/site-packages/numpy/linalg/linalg.py", "numpy.linalg.linalg", "package"},
     {"/usr/lib/python3/dist-packages/yaml/__init__.py", "yaml", "package"},

@@ -148,7 +148,7 @@ static void explain_scripts(json_t *missing, const struct profile *profile, uint
     for (size_t i = 0; i < G_N_ELEMENTS(causes); i++) {
         if ((flags & causes[i].flag) &&
             profile->ownerless_as[KIND_INTERPRETER] > NOTABLE_SHARE * profile->root.total_samples) {
-            missing_add(missing, "the script's functions in some samples", causes[i].why,
+            missing_add(missing, "some or all of the script's functions", causes[i].why,
                         causes[i].remedy);
             return;
         }
