@@ -20,6 +20,7 @@
 
 /* For scripts: the wait until the signals have begun, and the least one while they are too many. */
 #define SHORT_WAIT_MS 2
+#define FIRST_WAIT_MS 15
 
 /* The file is written in case we are killed: at first often, and for 0.1% of the time at most. */
 #define FIRST_PAUSE_NS (500 * NS_PER_MS)
@@ -55,13 +56,18 @@ static bool wait_for_samples(const struct sampler *sampler, struct rings *rings,
 static void sample_until_told(struct profile *profile, struct rings *rings, const char *step_spool)
 {
     struct sampler *sampler = sampler_create(profile);
-    uint64_t drained_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t drained_ns = start_ns;
     static struct sleepers sleepers;
     sleepers_begin(&sleepers, step_spool, SLEEPERS_PAUSE_MS);
     uint64_t pause_ns = FIRST_PAUSE_NS;
     uint64_t due_ns = drained_ns + pause_ns;
     for (bool is_over = false; !is_over;) {
-        is_over = wait_for_samples(sampler, rings, sleepers_wait_ms(&sleepers), step_spool);
+        /* The first samples are looked at soon, in case they are a script's. */
+        int early_ms =
+            (int)MIN((drained_ns - start_ns) / NS_PER_MS / 2 + FIRST_WAIT_MS, SLEEPERS_PAUSE_MS);
+        is_over = wait_for_samples(sampler, rings, MIN(sleepers_wait_ms(&sleepers), early_ms),
+                                   step_spool);
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         sampler_drain(sampler, rings, now_ns - drained_ns);
         drained_ns = now_ns;

@@ -191,6 +191,11 @@ size_t rings_gather(struct rings *rings)
     return rings->entries->len;
 }
 
+uint64_t rings_latest_ns(const struct rings *rings)
+{
+    return g_array_index(rings->entries, struct entry, rings->entries->len - 1).time_ns;
+}
+
 bool rings_were_full(const struct rings *rings)
 {
     return rings->was_full;

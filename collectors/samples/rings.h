@@ -31,6 +31,9 @@ bool rings_wait(struct rings *rings, int descriptor, int timeout_ms);
 /* Takes the records that have come, in the order of their times. Returns how many they are. */
 size_t rings_gather(struct rings *rings);
 
+/* The time of the last of them. There must be one. */
+uint64_t rings_latest_ns(const struct rings *rings);
+
 /* Whether one had no room for more just then. The kernel says so only with its next record. */
 bool rings_were_full(const struct rings *rings);
 

@@ -110,12 +110,21 @@ static bool is_whole(const struct sample_record *sample)
              reserved_bytes[1 + *reserved_bytes / sizeof(uint64_t)] <= *reserved_bytes));
 }
 
-/* In a time namespace, our clock differs from that of the samples. */
-static uint64_t age_ns(struct sampler *sampler, const struct sample_record *sample)
+/* In a time namespace our clock differs from that of the records, so the promptest so far counts as
+ * having come at once. */
+static size_t gather(struct sampler *sampler, struct rings *rings)
+{
+    size_t count = rings_gather(rings);
+    if (count)
+        sampler->least_lag_ns = MIN(sampler->least_lag_ns,
+                                    (int64_t)(clock_ns(CLOCK_MONOTONIC) - rings_latest_ns(rings)));
+    return count;
+}
+
+static uint64_t age_ns(const struct sampler *sampler, const struct sample_record *sample)
 {
     int64_t lag_ns = (int64_t)(clock_ns(CLOCK_MONOTONIC) - sample->time_ns);
-    sampler->least_lag_ns = MIN(sampler->least_lag_ns, lag_ns);
-    return (uint64_t)(lag_ns - sampler->least_lag_ns);
+    return lag_ns > sampler->least_lag_ns ? (uint64_t)(lag_ns - sampler->least_lag_ns) : 0;
 }
 
 pid_t thread_of_sample(const struct perf_event_header *record)
@@ -247,7 +256,7 @@ bool sampler_is_overworked(const struct sampler *sampler)
 
 void sampler_drain(struct sampler *sampler, struct rings *rings, uint64_t elapsed_ns)
 {
-    size_t count = rings_gather(rings);
+    size_t count = gather(sampler, rings);
     int32_t stride = choose_stride(sampler, rings, count, elapsed_ns);
     for (size_t i = 0; i < count; i++) {
         uint32_t type = rings_header(rings, i).type;
@@ -267,7 +276,7 @@ void sampler_drain(struct sampler *sampler, struct rings *rings, uint64_t elapse
 void sampler_drain_threads(struct sampler *sampler, struct rings *rings,
                            uint64_t (*weight_of)(pid_t thread, const void *data), const void *data)
 {
-    size_t count = rings_gather(rings);
+    size_t count = gather(sampler, rings);
     for (size_t i = 0; i < count; i++) {
         const struct sample_record *record = (const void *)rings_record(rings, i);
         if (record->header.type == PERF_RECORD_SAMPLE) {

@@ -26,6 +26,9 @@
 /* By then a thread that computes in short spells may have gone to sleep in another line. */
 #define LATE_NS NS_PER_MS
 
+/* Older samples come many at a time, and would all be put where the thread happens to be now. */
+#define STALE_NS (40 * NS_PER_MS)
+
 /* Of the native stack, around the frames that lead from the evaluator to a library. */
 #define COMPARED_BYTES_ABOVE 128
 #define MOST_COMPARED_BYTES 1024
@@ -301,6 +304,10 @@ static bool read_thread(struct scripts *scripts, struct script *script, struct r
 {
     const struct native_stack *native = reading->native;
     struct thread *thread = thread_of(script, native->process->pid, native->thread);
+    if (native->age_ns > STALE_NS) {
+        *scripts->flags |= SAMPLING_TORN_SCRIPT;
+        return false;
+    }
     if (thread->last.count && has_gone_to_sleep(native)) {
         reading->frames = thread->last;
         reading->has_moved_on = true;
@@ -344,6 +351,7 @@ void scripts_join(struct scripts *scripts, const struct native_stack *native,
                                                        : NULL;
     if (!script || !script->opened)
         return;
+    scripts->were_read = true;
     struct reading reading;
     reading.native = native;
     reading.evaluator = has_evaluator ? evaluator : 0;
@@ -355,7 +363,6 @@ void scripts_join(struct scripts *scripts, const struct native_stack *native,
         stack->flags |= native->process->evaluator.size ? STACK_CUT : 0;
         return;
     }
-    scripts->were_read = true;
     const struct host *host = script->host;
     native->process->evaluator =
         (struct span){.start = host->module->number << FRAME_OFFSET_BITS | host->evaluator.st_value,

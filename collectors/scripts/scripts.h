@@ -28,7 +28,7 @@ struct native_stack {
 void scripts_join(struct scripts *scripts, const struct native_stack *native,
                   struct sampled_stack *stack);
 
-/* Whether any script's stack has been read. */
+/* Whether there has been a script whose stack can be read. */
 bool scripts_were_read(const struct scripts *scripts);
 
 #endif
