@@ -16,6 +16,11 @@
 
 #define LISTING_PAUSE_NS (500 * NS_PER_MS)
 
+/* A process's first stack costs a millisecond, for its mappings. So among more than this many, only
+ * one draw in a few is made, and stands for the others. */
+#define CHEAP_SLEEPERS 16
+#define LONGEST_ODDS 6
+
 #define MAX_SNAPSHOT_THREADS 2048
 
 /* A thread may go to sleep or wake up while we look. */
@@ -105,6 +110,9 @@ void sleepers_draw(struct sleepers *sleepers, struct sampler *sampler, double we
     sleepers->drawn_ns = now_ns;
     if (now_ns - sleepers->listed_ns > LISTING_PAUSE_NS)
         list_sleepers(sleepers);
+    gint32 odds = (gint32)CLAMP(sleepers->count / CHEAP_SLEEPERS, 1, LONGEST_ODDS);
+    if (g_random_int_range(0, odds) != 0)
+        return;
     pid_t pid =
         sleepers->count ? sleepers->pids[g_random_int_range(0, (gint32)sleepers->count)] : 0;
     g_autoptr(GArray) threads = pid ? busy_threads(pid) : NULL;
@@ -114,7 +122,7 @@ void sleepers_draw(struct sleepers *sleepers, struct sampler *sampler, double we
     struct sampled_stack *stack = sleep_of(pid, thread).state == THREAD_ASLEEP
                                       ? sampler_unwind_asleep(sampler, pid, thread)
                                       : NULL;
-    uint64_t samples = (uint64_t)(weight * sleepers->count * threads->len);
+    uint64_t samples = (uint64_t)(weight * odds * sleepers->count * threads->len);
     if (stack && samples)
         sampler_count(sampler, stack, samples);
 }

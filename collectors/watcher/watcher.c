@@ -28,8 +28,8 @@
 /* An automounter takes a file system away after some minutes without use. */
 #define MOUNTS_PAUSE_NS (60000 * NS_PER_MS)
 
-/* 0.08% and 0.01% of a core. */
-static const struct throttle for_polls = {30 * NS_PER_MS, 1250, 0};
+/* 0.06% and 0.01% of a core. */
+static const struct throttle for_polls = {30 * NS_PER_MS, 1667, 0};
 static const struct throttle for_samples = {20 * NS_PER_MS, 10000, 0};
 
 /* 0.05%. */
