@@ -34,7 +34,7 @@ struct laggards {
     double usual_s;   /* the median rank's */
     bool is_pair;     /* the run has only two ranks */
     bool are_most;    /* of their kind, and so the usual time is that of the others */
-    bool are_starved; /* they have no more work, and only got less of a CPU */
+    bool are_starved; /* they have about as much work, and only got less of a CPU */
     double saving;    /* the share of the span that even work would save */
 };
 
@@ -321,9 +321,10 @@ bool find_starved_ranks(const struct evidence *evidence, struct finding *finding
     finding->node = laggards.node;
     finding->text = g_strdup_printf(
         strpbrk(rank_set, ",-")
-            ? "Ranks %s have no more work than the others, but often got no CPU. The slowest takes "
+            ? "Ranks %s have about as much work as the others, but often got no CPU. The slowest "
+              "takes "
               "%s."
-            : "Rank %s has no more work than the others, but often got no CPU. It takes %s.",
+            : "Rank %s has about as much work as the others, but often got no CPU. It takes %s.",
         ranks, length);
     finding->advice = g_strdup("Look for other work on those CPUs, and check that no two ranks are "
                                "bound to the same one.");

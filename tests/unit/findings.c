@@ -179,7 +179,7 @@ static const struct example imbalance[] = {
     /* Each has 50 s of work, and then the last one 70 s. */
     {"cpu-contention 3 (37.5%)",
      {.ranks = 4, .mpi_s = 50, .more_work_s = {[3] = 50}, .cpu_s = 350, STUCK(starve_last, 50)},
-     "Rank 3 has no more work than the others, but often got no CPU."},
+     "Rank 3 has about as much work as the others, but often got no CPU."},
     {"load-imbalance 3 (37.5%)",
      {.ranks = 4, .mpi_s = 50, .more_work_s = {[3] = 50}, .cpu_s = 370, STUCK(starve_last, 30)}},
     /* Even work would take (3 * 83 + 100) / 4 s in place of 100. */
